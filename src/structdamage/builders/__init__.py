@@ -1,0 +1,1 @@
+"""Sources in: one declaration per source, one reader per format, archives, downloads."""

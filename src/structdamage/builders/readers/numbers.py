@@ -1,0 +1,29 @@
+"""Coordinates as annotation files write them."""
+
+import math
+from collections.abc import Iterable
+
+from structdamage.errors import BadInput
+
+_MAX_COORDINATE = 1e6
+
+
+def coordinates(values: Iterable[object]) -> list[float]:
+    numbers = []
+    for value in values:
+        try:
+            number = float(str(value))
+        except ValueError:
+            number = math.nan
+        if not abs(number) < _MAX_COORDINATE:
+            raise BadInput("bad-annotation", f"{value!r} is not a coordinate; write it like 12.5")
+        numbers.append(number)
+    return numbers
+
+
+def corners(values: Iterable[object], origin: int = 0) -> tuple[float, float, float, float]:
+    """Left, top, right, bottom. From origin 1 they are inclusive pixel numbers, as in Pascal VOC."""
+    left, top, right, bottom = coordinates(values)
+    if origin and right > left and bottom > top:
+        return left - origin * (left >= origin), top - origin * (top >= origin), right, bottom
+    return left, top, right, bottom

@@ -1,0 +1,1 @@
+"""The dataset card, the model card and the report."""

@@ -1,0 +1,104 @@
+"""Open a built dataset, in a folder or on the Hub, for everything downstream of the build."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from structdamage.dataset.folder import DatasetFolder
+from structdamage.dataset.info import FINGERPRINTS, INFO, MANIFEST, Shard, decode_info
+from structdamage.errors import UserError
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+Location = str | os.PathLike[str]
+
+
+class Dataset:
+    def __init__(self, location: Location) -> None:
+        self.name = os.fspath(location)
+        self.folder: DatasetFolder | None = DatasetFolder(Path(location))
+        self.commit: str | None = None
+        if not self.folder.file(INFO).is_file():
+            if Path(location).exists() or not is_hub_id(self.name):
+                raise UserError(
+                    f"{self.name} is no built dataset: it has no {INFO}. Name the --out folder of"
+                    " `structdamage build`, or ORG/NAME on the Hub."
+                )
+            from structdamage.hub.access import head_commit
+
+            self.folder, self.commit = None, head_commit(self.name, "dataset")
+        self.info = decode_info(self.file(INFO).read_bytes(), f"{self.name}/{INFO}")
+
+    def file(self, name: str) -> Path:
+        """A local path; a file on the Hub is downloaded first."""
+        if self.folder is None:
+            from structdamage.hub.access import download
+
+            return download(self.name, "dataset", name, self.commit)
+        if not (path := self.folder.file(name)).is_file():
+            raise UserError(f"{path} is missing. Run `structdamage build` again to restore it.")
+        return path
+
+    def parquet(self, name: str) -> "pq.ParquetFile":
+        return open_parquet(self.file(name))
+
+    def manifest(self, *columns: str) -> "pa.Table":
+        return self.parquet(MANIFEST).read(columns or None)
+
+    def signatures(self) -> "tuple[list[str], np.ndarray]":
+        """The id and the duplicate-search signature of each row."""
+        import numpy as np
+
+        from structdamage.harmonize.fingerprint import SIDE
+
+        file, ids = self.parquet(FINGERPRINTS), list[str]()
+        signatures = np.empty((file.metadata.num_rows, SIDE, SIDE), np.int8)
+        for batch in file.iter_batches(8192):
+            column = batch["signature"]
+            values = np.frombuffer(column.buffers()[1], np.int8).reshape(-1, SIDE, SIDE)
+            signatures[len(ids) : len(ids) + len(batch)] = values[column.offset :][: len(batch)]
+            ids += batch["id"].to_pylist()
+        return ids, signatures
+
+    def rows(self, shards: Iterable[Shard], *columns: str) -> Iterator[dict[str, Any]]:
+        for shard in shards:
+            file = self.parquet(shard.path)
+            for group in range(file.num_row_groups):
+                yield from file.read_row_group(group, columns or None).to_pylist()
+
+    def rows_with_ids(self, ids: Iterable[str], *columns: str) -> Iterator[dict[str, Any]]:
+        """Reads only the row groups that hold them."""
+        wanted, manifest = set(ids), self.manifest("id", "shard")
+        places = zip(manifest["id"].to_pylist(), manifest["shard"].to_pylist())
+        for path in sorted({shard for name, shard in places if shard and name in wanted}):
+            file = self.parquet(path)
+            for group in range(file.num_row_groups):
+                names = file.read_row_group(group, ["id"])["id"].to_pylist()
+                if positions := [at for at, name in enumerate(names) if name in wanted]:
+                    table = file.read_row_group(group, ["id", *columns])
+                    yield from (table.slice(at, 1).to_pylist()[0] for at in positions)
+
+
+def open_parquet(path: Path) -> "pq.ParquetFile":
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        return pq.ParquetFile(path)
+    except pa.ArrowInvalid as error:
+        raise UserError(
+            f"{path} is damaged. Delete it and run `structdamage build` again."
+        ) from error
+
+
+def is_hub_id(name: str) -> bool:
+    """ORG/NAME or ORG/NAME@REVISION, unless ORG is a folder here, which makes it a mistyped path."""
+    return (
+        bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+(@\S+)?", name))
+        and not Path(name.split("/")[0]).is_dir()
+    )

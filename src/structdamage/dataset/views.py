@@ -1,0 +1,13 @@
+"""Configs that show a part of the default config, by selecting its shards and columns."""
+
+COMMERCIAL = "commercial"
+TASK_COLUMNS = {
+    "surface": ("image", "label"),
+    "damage": ("image", "damaged"),
+    "detection": ("image_id", "image", "width", "height", "objects"),
+    "segmentation": ("image", "mask"),
+}
+VIEWS = (COMMERCIAL, *TASK_COLUMNS)
+UNLABELLED = "unlabelled"
+LABELLED_SPLITS = ("train", "validation", "test")
+SPLITS = (*LABELLED_SPLITS, UNLABELLED)

@@ -1,0 +1,28 @@
+"""The two kinds of failure that are not our bugs."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """The user must fix something. The message says where, what and how."""
+
+
+class BadInput(Exception):
+    """One file is unusable. It is recorded under `code`, and the work goes on."""
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.detail}"
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence naming the closest known word, or all of them."""
+    by_lower = {name.lower(): name for name in known}
+    if close := difflib.get_close_matches(word.lower(), by_lower, n=1):
+        return f"Did you mean {by_lower[close[0]]!r}?"
+    return f"Choose from: {', '.join(by_lower.values())}."

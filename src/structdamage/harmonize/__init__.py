@@ -1,0 +1,1 @@
+"""One dataset out: taxonomy, image checks, duplicates, groups, splits, shards."""

@@ -1,0 +1,90 @@
+"""The last check of a suspected copy, at the smaller image's full resolution."""
+
+import cv2
+import numpy as np
+from PIL import Image
+
+# In grey levels. Differences are taken between 3x3 averages, which keep much of a thin line
+# and cancel most compression noise.
+_FLOOR = 4
+_PER_NOISE = 5.0
+_PER_CONTRAST = 0.15  # resampling and compression err most at edges
+_MAX_NOISE = 4.0
+_MAX_SHADING = 25.0
+_MAX_NOISE_PER_TEXTURE = 0.75  # two plain surfaces differ by all the texture they have
+_NEAR, _AROUND = (3, 3), (15, 15)
+_SUM = _NEAR[0] * _NEAR[1]  # 16-bit sums stand in for averages
+
+
+def same_picture(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two grey images, already turned alike, differ only by encoding, size and tone."""
+    size = min(first.shape[1], second.shape[1]), min(first.shape[0], second.shape[0])
+    first, second = _shrink(first, size), _shrink(second, size)
+    return _nearly_equal(first, second) or _equal_but_for_tone_and_noise(first, second)
+
+
+def _nearly_equal(first: np.ndarray, second: np.ndarray) -> bool:
+    """The cheap, common case: a copy saved again at good quality."""
+    if (
+        cv2.norm(first, second, cv2.NORM_INF) > 2 * _FLOOR
+        and cv2.norm(cv2.blur(first, _NEAR), cv2.blur(second, _NEAR), cv2.NORM_INF) > _FLOOR
+    ):
+        return False
+    rows = first[::4]
+    texture = cv2.norm(rows[:, 2:], rows[:, :-2], cv2.NORM_L1) if rows.shape[1] > 2 else 0
+    return cv2.norm(rows, second[::4], cv2.NORM_L1) <= texture / 2
+
+
+def _equal_but_for_tone_and_noise(first: np.ndarray, second: np.ndarray) -> bool:
+    # Only the darker one can be mapped onto the other, which may have clipped at white.
+    darker, brighter = sorted((first, second), key=lambda pixels: cv2.mean(pixels)[0])
+    darker = cv2.LUT(darker, _tone_curve(darker, brighter))
+    difference = _sum_near(cv2.subtract(darker, brighter, dtype=cv2.CV_16S))
+    shading = cv2.blur(difference, _AROUND)
+    residual = cv2.absdiff(difference, shading)
+    noise = cv2.mean(residual)[0] / _SUM
+    if noise > _MAX_NOISE or cv2.norm(shading, cv2.NORM_INF) / _SUM > _MAX_SHADING:
+        return False
+    del difference, shading
+    smooth = _sum_near(darker)
+    texture = cv2.mean(cv2.absdiff(smooth, cv2.blur(smooth, _AROUND)))[0] / _SUM
+    if noise > _MAX_NOISE_PER_TEXTURE * texture:
+        return False
+    # The lower of the two contrasts, or a new crack would excuse itself.
+    square = np.ones((5, 5), np.uint8)
+    contrast = cv2.min(
+        cv2.morphologyEx(darker, cv2.MORPH_GRADIENT, square),
+        cv2.morphologyEx(brighter, cv2.MORPH_GRADIENT, square),
+    )
+    excess = cv2.addWeighted(residual, 1 / _SUM, contrast, -_PER_CONTRAST, 0, dtype=cv2.CV_32F)
+    return bool(excess[1:-1, 1:-1].max(initial=0) <= _FLOOR + _PER_NOISE * noise)
+
+
+def _sum_near(pixels: np.ndarray) -> np.ndarray:
+    return cv2.boxFilter(pixels, cv2.CV_16S, _NEAR, normalize=False)
+
+
+def _shrink(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    if pixels.shape[::-1] == size:
+        return pixels
+    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
+
+
+def _tone_curve(darker: np.ndarray, brighter: np.ndarray) -> np.ndarray:
+    """The straight line or gamma curve that best maps one to the other, as a look-up table.
+
+    A freer curve could explain a new crack away as a change of tone.
+    """
+    step = max(1, min(darker.shape) // 48)
+    x, y = (cv2.blur(pixels, _NEAR)[::step, ::step].ravel() for pixels in (darker, brighter))
+    if (unclipped := (y < 250) & (x > 4)).sum() > 32:
+        x, y = x[unclipped], y[unclipped]
+    levels = np.arange(256, dtype=np.float32)
+
+    def match(scale: np.ndarray) -> np.ndarray:
+        a, b = scale[x], scale[y]
+        gain = np.clip((b.std() + 1e-3) / (a.std() + 1e-3), 0.4, 2.5)
+        return np.interp((scale - a.mean()) * gain + b.mean(), scale, levels)
+
+    curves = match(levels), match(np.log1p(levels))
+    return np.rint(min(curves, key=lambda curve: np.abs(curve[x] - y).sum())).astype(np.uint8)

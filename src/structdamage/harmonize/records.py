@@ -1,0 +1,73 @@
+"""What the scan knows of each input image. Later stages work on these alone."""
+
+from typing import Any
+
+import msgspec
+
+from structdamage.builders.files import FileRef
+from structdamage.builders.sample import Position
+from structdamage.builders.source import Split
+
+
+class Box(msgspec.Struct, array_like=True, gc=False):
+    bbox: tuple[float, float, float, float]  # x, y, width, height in the upright picture
+    area: float
+    category: int
+    source_label: str
+    polygons: list[list[float]] = []
+
+
+class Labels(msgspec.Struct, array_like=True, gc=False):
+    """An image's annotations, in the taxonomy and in the upright frame."""
+
+    damaged: bool | None = None
+    has_class: bool = False  # the image as a whole was called damaged or undamaged
+    types: tuple[int, ...] = ()
+    annotated_for: tuple[int, ...] | None = None  # None until the whole source is known
+    source_labels: tuple[str, ...] = ()
+    unmapped: tuple[str, ...] = ()
+    surface: int | None = None
+    boxes: list[Box] | None = None
+    mask: bytes | None = None
+    mask_classes: tuple[int, ...] = ()
+    mask_style: str | None = None
+
+
+class Picture(msgspec.Struct, array_like=True, gc=False):
+    """What the duplicate search needs."""
+
+    image: FileRef
+    sha256: str
+    size: int  # of the file as scanned
+    width: int
+    height: int
+    is_colour: bool
+
+
+class Record(Picture, array_like=True, gc=False):
+    source: str
+    path: str
+    source_sha256: str
+    flags: tuple[str, ...]
+    repairs: list[str]
+    labels: Labels | None  # None: the source's annotations do not cover it
+    surface: int | None
+    problem: str | None  # why its annotation was set aside
+    split: Split | None
+    group: str | None  # from its name
+    position: Position | None
+    attributes: dict[str, Any] | None
+    phash: int = 0
+    is_stored: bool = False  # `image` is the dataset's own copy, repaired already
+
+    @property
+    def id(self) -> str:
+        return f"{self.source}/{self.path}"
+
+
+class LeftOut(msgspec.Struct, array_like=True, gc=False):
+    """A file that became no row."""
+
+    path: str
+    is_image: bool
+    reason: str

@@ -1,0 +1,167 @@
+"""Decode an image, identified by content, and learn its size and orientation on the way."""
+
+import io
+import struct
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import simplejpeg
+from PIL import ExifTags, Image
+
+from structdamage.errors import BadInput
+from structdamage.imaging.containers import JPEG_END, JPEG_START, jpeg_may_be_turned
+from structdamage.imaging.turns import FROM_EXIF, Size, turn_pixels, turn_size
+
+MAX_PIXELS = 250_000_000
+# Pillow's own guard sits below real survey photos; `_check_size` applies ours.
+if Image.MAX_IMAGE_PIXELS:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+DEEP_MODES = {"I;16", "I;16B", "I;16L", "I", "F"}
+_FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000"]
+_HEIF_BRANDS = {b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1"}
+_PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
+_JPEG_MODES = {"Gray": "L", "YCbCr": "RGB", "RGB": "RGB"}
+
+
+class Luma(NamedTuple):
+    """Brightness in the stored frame, perhaps reduced, with the facts about its file."""
+
+    pixels: np.ndarray
+    reduction: int  # the last row and column may cover fewer pixels than this
+    stored_size: Size
+    turn: int  # makes it upright
+    format: str
+    mode: str
+    repairs: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> Size:
+        return turn_size(self.stored_size, self.turn)
+
+    @property
+    def is_colour(self) -> bool:
+        return self.mode not in ("1", "L", "LA", *DEEP_MODES)
+
+
+def decode_luma(data: bytes, at_least: int | None = None) -> Luma:
+    """Decode all of the file, reduced while its shorter side keeps `at_least` pixels."""
+    if data.startswith(JPEG_START) and (luma := _jpeg_luma(data, at_least)):
+        return luma
+    image, turn = open_image(data)
+    grey = to_8_bits(image).convert("L")
+    reduction = max(1, min(image.size) // (2 * at_least)) if at_least else 1
+    pixels = np.asarray(grey.reduce(reduction) if reduction > 1 else grey)
+    return Luma(pixels, reduction, image.size, turn, image.format or "", image.mode)
+
+
+def decode_upright_luma(data: bytes) -> np.ndarray:
+    luma = decode_luma(data)
+    return turn_pixels(luma.pixels, luma.turn)
+
+
+def decode_rgb(data: bytes) -> np.ndarray:
+    """Upright 8-bit colour pixels."""
+    image, turn = open_image(data)
+    return turn_pixels(np.asarray(to_8_bits(image).convert("RGB")), turn)
+
+
+def open_image(data: bytes) -> tuple[Image.Image, int]:
+    """The loaded first frame as stored, and the turn that makes it upright."""
+    if not data:
+        raise BadInput("empty-file", "the file has no content; copy it again")
+    formats = _FORMATS
+    if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS:
+        import pi_heif
+
+        pi_heif.register_heif_opener()
+        formats = ["HEIF", "AVIF"]
+    elif data.startswith(JPEG_START) and not data.endswith(JPEG_END):
+        data += JPEG_END
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            image = Image.open(io.BytesIO(data), formats=formats)
+            _check_size(image.size)
+            image.load()
+    except Image.DecompressionBombError as error:
+        raise _too_large() from error
+    except Image.UnidentifiedImageError as error:
+        raise BadInput("not-an-image", "the content is in no known image format") from error
+    except _PILLOW_ERRORS as error:
+        raise _corrupt(error) from error
+    # Asked after loading, since the TIFF and HEIF decoders turn the pixels themselves.
+    return image, _exif_turn(image)
+
+
+def to_8_bits(image: Image.Image) -> Image.Image:
+    """Stretch a deep grey image over its own range; Pillow would clip it to white."""
+    if image.mode == "LAB":
+        return image.convert("RGB")
+    if image.mode not in DEEP_MODES:
+        return image
+    values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+    values -= values.min()
+    return Image.fromarray(np.rint(values * (255 / (values.max() or 1))).astype(np.uint8))
+
+
+def _jpeg_luma(data: bytes, at_least: int | None) -> Luma | None:
+    """The fast path. None leaves the unusual kinds of JPEG (CMYK, odd sampling) to Pillow."""
+    try:
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(data, strict=False)
+    except (ValueError, KeyError):
+        return None
+    _check_size((width, height))
+    reduction = 8 if at_least else 1
+    while reduction > 1 and min(width, height) < (at_least or 0) * reduction:
+        reduction //= 2
+    # Pillow accepts a cut file that ends in an end marker; libjpeg's warning does not.
+    repairs: tuple[str, ...] = ()
+    if not data.endswith(JPEG_END) and data.rfind(JPEG_END) < data.rfind(b"\xff\xda"):
+        data, repairs = data + JPEG_END, ("end-marker-added",)
+    try:
+        pixels = simplejpeg.decode_jpeg(
+            data,
+            "GRAY" if colours in _JPEG_MODES else "CMYK",
+            min_height=-(-height // reduction),
+            min_width=-(-width // reduction),
+            min_factor=reduction,
+        )
+    except ValueError as error:
+        if any(sign in str(error).lower() for sign in ("premature", "huffman", "instead of rst")):
+            raise _corrupt(error) from error
+        return None
+    if colours not in _JPEG_MODES:
+        return None
+    turn = _jpeg_turn(data) if jpeg_may_be_turned(data) else 0
+    mode = _JPEG_MODES[colours]
+    return Luma(pixels[..., 0], reduction, (width, height), turn, "JPEG", mode, repairs)
+
+
+def _jpeg_turn(data: bytes) -> int:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _exif_turn(Image.open(io.BytesIO(data), formats=["JPEG"]))
+    except _PILLOW_ERRORS:
+        return 0
+
+
+def _exif_turn(image: Image.Image) -> int:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return FROM_EXIF.get(image.getexif().get(ExifTags.Base.Orientation, 1), 0)
+    except _PILLOW_ERRORS:
+        return 0  # broken metadata must not cost a good picture
+
+
+def _check_size(size: Size) -> None:
+    if size[0] * size[1] > MAX_PIXELS:
+        raise _too_large()
+
+
+def _too_large() -> BadInput:
+    return BadInput("too-large", f"over {MAX_PIXELS // 10**6} megapixels; cut it into parts")
+
+
+def _corrupt(error: Exception) -> BadInput:
+    return BadInput("corrupt-image", f"cut short or damaged ({error}); copy it again")

@@ -1,0 +1,1 @@
+"""Terms, what they allow, attribution and audit."""

@@ -1,0 +1,67 @@
+"""Files that appear whole or not at all, and a cache of them."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+PARTIAL = ".partial"
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """A temporary name to write to, which becomes `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    try:
+        yield partial
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def digest(*parts: object) -> str:
+    """A short name for these values."""
+    return hashlib.sha256(msgspec.msgpack.encode(parts, order="deterministic")).hexdigest()[:16]
+
+
+@cache
+def libraries() -> dict[str, str]:
+    """Versions of the libraries that decide the bytes of a dataset."""
+    from importlib.metadata import version
+
+    names = "structdamage numpy pillow simplejpeg opencv-python-headless faiss-cpu pyarrow"
+    return {name: version(name) for name in names.split()}
+
+
+@cache
+def code_version() -> str:
+    """Changes with any code or library that could change a cached result."""
+    package = Path(__file__).parent
+    rooms = ("builders", "dataset", "harmonize", "imaging", "licenses", "cards")
+    files = sorted(path for room in rooms for path in (package / room).rglob("*.py"))
+    return digest([path.read_bytes() for path in files], libraries())
+
+
+class Cache:
+    """A folder of typed values. Any of them may be deleted at any time between runs."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def load(self, name: str, kind: type[T]) -> T | None:
+        try:
+            return msgspec.msgpack.decode((self.folder / name).read_bytes(), type=kind)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return None
+
+    def save(self, name: str, value: object) -> None:
+        with whole_file(self.folder / name) as partial:
+            partial.write_bytes(msgspec.msgpack.encode(value))
