@@ -151,6 +151,7 @@ def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()  # collecting would touch, and so copy, every page shared with the parent
     gc.enable()
+    bytes(30 << 20)  # after freeing this, glibc reuses image buffers instead of mapping new ones
     limit_threads()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -58,11 +58,11 @@ def similar_pairs(signatures: np.ndarray, among: np.ndarray, at_least: float) ->
     own = np.broadcast_to(np.arange(len(among))[:, None], found.shape)
     is_pair = (found >= 0) & (found != own)
     a, b = among[own[is_pair]], among[found[is_pair]]
-    first, second = np.divmod(
-        np.unique(np.minimum(a, b) * len(signatures) + np.maximum(a, b)), len(signatures)
-    )
-    # A quarter of the signature rules out nearly all of them.
-    promising = _scores(signatures[:, :16, :16], first, second) >= at_least - 0.15
+    keys = np.sort(np.minimum(a, b) * len(signatures) + np.maximum(a, b))
+    first, second = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(signatures))
+    # The low frequencies, with their signs this time, rule out nearly all of them.
+    low = signatures[:, :_LOW, :_LOW].copy()
+    promising = _scores(low, first, second) >= at_least - 0.1
     first, second = first[promising], second[promising]
     score = _scores(signatures, first, second)
     return Pairs(*(values[score >= at_least] for values in (first, second, score)))
@@ -83,7 +83,7 @@ def _scores(
     signatures: np.ndarray, first: np.ndarray, second: np.ndarray, others: np.ndarray | None = None
 ) -> np.ndarray:
     others = signatures if others is None else others
-    step = (1 << 17) // signatures[0].size  # stays in the processor's cache
+    step = (1 << 15) // signatures[0].size  # stays in the processor's cache
     parts = [
         similarity(signatures[first[at : at + step]], others[second[at : at + step]])[0]
         for at in range(0, len(first), step)

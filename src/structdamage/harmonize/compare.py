@@ -25,14 +25,16 @@ def same_picture(first: np.ndarray, second: np.ndarray) -> bool:
 
 def _nearly_equal(first: np.ndarray, second: np.ndarray) -> bool:
     """The cheap, common case: a copy saved again at good quality."""
-    if (
-        cv2.norm(first, second, cv2.NORM_INF) > 2 * _FLOOR
-        and cv2.norm(cv2.blur(first, _NEAR), cv2.blur(second, _NEAR), cv2.NORM_INF) > _FLOOR
-    ):
-        return False
     rows = first[::4]
     texture = cv2.norm(rows[:, 2:], rows[:, :-2], cv2.NORM_L1) if rows.shape[1] > 2 else 0
-    return cv2.norm(rows, second[::4], cv2.NORM_L1) <= texture / 2
+    if cv2.norm(rows, second[::4], cv2.NORM_L1) > texture * 2 / 3:
+        return False
+    if cv2.norm(first, second, cv2.NORM_INF) <= 2 * _FLOOR:
+        return True
+    first, second = cv2.blur(first, _NEAR), cv2.blur(second, _NEAR)
+    offset = abs(cv2.mean(first)[0] - cv2.mean(second)[0])
+    noise = cv2.norm(first, second, cv2.NORM_L1) / first.size - offset
+    return noise <= 1 and cv2.norm(first, second, cv2.NORM_INF) <= _FLOOR + _PER_NOISE * noise
 
 
 def _equal_but_for_tone_and_noise(first: np.ndarray, second: np.ndarray) -> bool:
@@ -76,7 +78,7 @@ def _tone_curve(darker: np.ndarray, brighter: np.ndarray) -> np.ndarray:
     A freer curve could explain a new crack away as a change of tone.
     """
     step = max(1, min(darker.shape) // 48)
-    x, y = (cv2.blur(pixels, _NEAR)[::step, ::step].ravel() for pixels in (darker, brighter))
+    x, y = (cv2.blur(pixels, _NEAR)[::step, ::step].ravel().astype(np.intp) for pixels in (darker, brighter))
     if (unclipped := (y < 250) & (x > 4)).sum() > 32:
         x, y = x[unclipped], y[unclipped]
     levels = np.arange(256, dtype=np.float32)

@@ -11,15 +11,16 @@ SIDE = 32
 DECODE_AT_LEAST = 48
 _NOISE_VARIANCE = 0.25  # grey levels squared; weaker texture than this is not amplified
 _BLANK_ENERGY = 0.1
-_SIGNATURE_SCALE = 512
+_SIGNATURE_SCALE = np.float32(512)
+_CACHED = 32  # thumbnails that fit the processor's cache
 
 
 def thumbnail(luma: Luma) -> np.ndarray:
     """The upright picture at 32x32, as Pillow's Lanczos filter gives it."""
     width, height = luma.stored_size
-    rows = _lanczos(luma.pixels.shape[0], height / luma.reduction)
+    rows = _lanczos(luma.pixels.shape[0], height / luma.reduction).T
     columns = _lanczos(luma.pixels.shape[1], width / luma.reduction)
-    return turn_pixels(rows @ luma.pixels.astype(np.float32) @ columns.T, luma.turn)
+    return turn_pixels(rows @ luma.pixels.astype(np.float32) @ columns, luma.turn)
 
 
 def phashes(thumbnails: np.ndarray) -> np.ndarray:
@@ -35,14 +36,20 @@ def signatures(thumbnails: np.ndarray) -> np.ndarray:
 
     Evening out keeps a shared horizon or one dark crack from dominating a comparison.
     """
-    narrow, wide = _gaussian(1.0), _gaussian(3.0)
-    detail = thumbnails - narrow @ thumbnails @ narrow.T
-    detail /= np.sqrt(wide @ np.square(detail) @ wide.T + _NOISE_VARIANCE)
     basis = _cosines() / np.linalg.norm(_cosines(), axis=1, keepdims=True)
-    spectra = basis @ detail @ basis.T
-    energy = np.linalg.norm(spectra, axis=(1, 2), keepdims=True)
-    spectra *= (energy > _BLANK_ENERGY * SIDE) * _SIGNATURE_SCALE / np.maximum(energy, 1e-6)
-    return np.rint(spectra).clip(-127, 127).astype(np.int8)
+    result = np.empty(thumbnails.shape, np.int8)
+    for start in range(0, len(thumbnails), _CACHED):
+        part = thumbnails[start : start + _CACHED]
+        detail = part - _on_both_axes(_gaussian(1.0), part)
+        detail /= np.sqrt(_on_both_axes(_gaussian(3.0), np.square(detail)) + _NOISE_VARIANCE)
+        energy = np.sqrt(np.einsum("nij,nij->n", detail, detail))[:, None, None]
+        detail *= (energy > _BLANK_ENERGY * SIDE) * _SIGNATURE_SCALE / np.maximum(energy, 1e-6)
+        result[start : start + _CACHED] = np.rint(_on_both_axes(basis, detail)).clip(-127, 127)
+    return result
+
+
+def _on_both_axes(matrix: np.ndarray, pictures: np.ndarray) -> np.ndarray:
+    return matrix @ pictures @ matrix.T.copy()
 
 
 def similarity(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -53,8 +60,8 @@ def similarity(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nd
     count, side, _ = second.shape
     a, b = first.astype(np.float32), second.astype(np.float32)
     signs = _mirror_signs(side)
-    products = [(a * c).reshape(count, side * side) @ signs for c in (b, b.transpose(0, 2, 1))]
-    dots = np.hstack(products)
+    transposed = np.ascontiguousarray(second.transpose(0, 2, 1))
+    dots = np.hstack([(a * c).reshape(count, side * side) @ signs for c in (b, transposed)])
     norms = np.sqrt(np.einsum("nij,nij->n", a, a) * np.einsum("nij,nij->n", b, b))
     return dots.max(axis=1) / np.maximum(norms, 1), dots.argmax(axis=1)
 
@@ -82,7 +89,7 @@ def _lanczos(length: int, extent: float) -> np.ndarray:
     step = extent / SIDE
     x = (np.arange(length) + 0.5 - (np.arange(SIDE)[:, None] + 0.5) * step) / max(step, 1)
     coverage = np.minimum(extent - np.arange(length), 1)
-    return _rows_sum_to_one(np.sinc(x) * np.sinc(x / 3) * (np.abs(x) < 3) * coverage)
+    return _rows_sum_to_one(np.sinc(x) * np.sinc(x / 3) * (np.abs(x) < 3) * coverage).T.copy()
 
 
 def _rows_sum_to_one(weights: np.ndarray) -> np.ndarray:

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
 from structdamage.dataset.info import Tally
 from structdamage.dataset.reader import open_parquet
 from structdamage.dataset.schema import MANIFEST_COLUMNS, arrow_schema
+from structdamage.dataset.tables import string_array, table_from_json, write_parquet
 from structdamage.dataset.views import LABELLED_SPLITS
 from structdamage.harmonize.merge import Row
 from structdamage.harmonize.records import LeftOut, Record
 
-_ROW_GROUP = 1 << 15
+_ROW_GROUP = 1 << 13
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -72,8 +74,6 @@ def tally(entries: list[Entry]) -> dict[str, Tally]:
 
 
 def write_manifest(path: Path, entries: list[Entry]) -> None:
-    from structdamage.dataset.tables import table_from_json, write_parquet
-
     lines = msgspec.json.Encoder().encode_lines
     parts = (entries[start : start + _ROW_GROUP] for start in range(0, len(entries), _ROW_GROUP))
     tables = (table_from_json(lines(part), MANIFEST_COLUMNS) for part in parts)
@@ -82,10 +82,6 @@ def write_manifest(path: Path, entries: list[Entry]) -> None:
 
 def write_fingerprints(path: Path, ids: list[str], signatures: np.ndarray, at: list[int]) -> None:
     """`signatures[at]` belong to `ids`."""
-    import pyarrow as pa
-
-    from structdamage.dataset.tables import string_array, write_parquet
-
     kind = pa.binary(signatures[0].size)
     schema = pa.schema({"id": pa.string(), "signature": kind})
 

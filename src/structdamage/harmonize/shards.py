@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import pyarrow as pa
 
 from structdamage.builders.files import FileRef
 from structdamage.builders.source import Source
 from structdamage.dataset.info import Shard
 from structdamage.dataset.schema import COLUMNS, IMAGE_COLUMNS, arrow_schema
+from structdamage.dataset.tables import image_array, table_from_json, write_parquet
 from structdamage.dataset.views import TASK_COLUMNS
 from structdamage.errors import BadInput, UserError
 from structdamage.harmonize.merge import Row
@@ -93,7 +95,8 @@ def _tasks(row: Row) -> tuple[str, ...]:
 
 def _parts(numbered: list[tuple[int, Row]]) -> Iterator[list[tuple[int, Row]]]:
     size = sum(row.record.size for _, row in numbered)
-    count = max(-(-size // SHARD_BYTES), -(-len(numbered) // SHARD_ROWS))
+    # Up to four from a small source too, so that they are written and streamed in parallel.
+    count = max(-(-size // SHARD_BYTES), -(-len(numbered) // SHARD_ROWS), min(4, size // ROW_GROUP_BYTES))
     step = -(-len(numbered) // count)
     return (numbered[start : start + step] for start in range(0, len(numbered), step))
 
@@ -153,10 +156,6 @@ def _values(
 
 
 def write_shard(task: ShardTask) -> None:
-    import pyarrow as pa
-
-    from structdamage.dataset.tables import image_array, table_from_json, write_parquet
-
     schema, values = arrow_schema(COLUMNS), table_from_json(task.values, _PLAIN_COLUMNS)
     files = msgspec.msgpack.decode(task.files, type=list[_Files])
 
