@@ -37,7 +37,9 @@ def sets_from(tool, folder, peers):
     if tool == "structdamage":
         return structdamage.dedup(folder).duplicates
     out = folder.with_suffix(".json")
-    subprocess.run([peers, PEERS / "find_copies.py", tool, folder, out], check=True, capture_output=True)
+    subprocess.run(
+        [peers, PEERS / "find_copies.py", tool, folder, out], check=True, capture_output=True
+    )
     return json.loads(out.read_text())
 
 
@@ -66,7 +68,9 @@ def main():
         natural = structdamage.dedup(folder / "originals", sheet=args.sheet).duplicates
         # Copies that the data came with are no errors. Look at the sheet to confirm them.
         picture = {Path(name).stem: Path(names[0]).stem for names in natural for name in names}
-        print(f"{len(paths)} originals, {sum(map(len, natural)) - len(natural)} of them copies already")
+        print(
+            f"{len(paths)} originals, {sum(map(len, natural)) - len(natural)} of them copies already"
+        )
         print(f"{'% merged with the original':28}", *(f"{k:>10}" for k in kinds), "pictures lost")
         for tool in args.tools.split(","):
             found, lost = {kind: set() for kind in kinds}, set()
@@ -78,7 +82,12 @@ def main():
                         found[kind].add(stem)
                 lost.update(sorted({picture.get(stem, stem) for _, stem in files})[1:])
             shares = (len(found[k]) / (CRACKED if k == "crack" else len(paths)) for k in kinds)
-            print(f"{tool:28}", *(f"{100 * share:10.2f}" for share in shares), f"{len(lost):13}", flush=True)
+            print(
+                f"{tool:28}",
+                *(f"{100 * share:10.2f}" for share in shares),
+                f"{len(lost):13}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

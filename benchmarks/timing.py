@@ -18,7 +18,9 @@ def run(command, cwd=None, env=None):
     """Seconds, and the peak proportional set size in MB (shared pages count once)."""
     with tempfile.TemporaryFile() as log:
         start, peak = time.perf_counter(), 0
-        process = subprocess.Popen(list(map(str, command)), cwd=cwd, env=env, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            list(map(str, command)), cwd=cwd, env=env, stdout=log, stderr=log
+        )
         while not _ended(process):
             peak = max(peak, _memory(process.pid))
         seconds = time.perf_counter() - start

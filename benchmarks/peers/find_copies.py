@@ -14,7 +14,9 @@ elif tool == "imagededup":
     from imagededup.methods import PHash
 
     found = PHash(verbose=False).find_duplicates(image_dir=folder, recursive=True)
-    sets = [[os.path.join(folder, n) for n in (name, *near)] for name, near in found.items() if near]
+    sets = [
+        [os.path.join(folder, n) for n in (name, *near)] for name, near in found.items() if near
+    ]
 else:
     from cleanvision import Imagelab
 

@@ -7,15 +7,17 @@ from structdamage.errors import UserError
 
 if TYPE_CHECKING:
     from structdamage.builders.declarations import sources
-    from structdamage.showcase import demo
+    from structdamage.builders.downloads import download
     from structdamage.harmonize.build import build
     from structdamage.harmonize.dedup import dedup
+    from structdamage.showcase import demo
 
-__all__ = ["UserError", "build", "dedup", "demo", "sources"]
+__all__ = ["UserError", "build", "dedup", "demo", "download", "sources"]
 
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
     "sources": "builders.declarations",
+    "download": "builders.downloads",
     "demo": "showcase",
     "build": "harmonize.build",
     "dedup": "harmonize.dedup",

@@ -100,7 +100,7 @@ def _tar_members(archive: FileRef, encoding: str) -> Members:
 def _libarchive_members(archive: FileRef) -> Members:
     try:
         import libarchive
-    except (OSError, AttributeError, TypeError) as error:
+    except (ImportError, OSError, AttributeError, TypeError) as error:
         raise UserError(
             "RAR and 7z archives need libarchive: apt install libarchive13, or brew install"
             " libarchive. Or unpack them yourself."
@@ -116,7 +116,7 @@ def _libarchive_members(archive: FileRef) -> Members:
 
 def readable_name(name: str | bytes) -> str:
     """A file name as valid text, whatever bytes it is made of."""
-    return os.fsencode(name).decode("utf-8", "backslashreplace")
+    return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", os.fsdecode(name))
 
 
 class _Window(io.RawIOBase):

@@ -21,8 +21,8 @@ def find_photos(paths: Location | Iterable[Location]) -> tuple[list[Photo], dict
     """Each file once, however many of the paths hold it; and what could not be listed, with why."""
     photos: dict[bytes, Photo] = {}
     problems = {}
-    paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    for given in map(os.fspath, paths):
+    names = [str(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    for given in names:
         real = Path(given).resolve()
         if real.is_file():
             photos.setdefault(os.fsencode(real), Photo(given, Path(given).name, on_disk(real)))
@@ -39,5 +39,5 @@ def find_photos(paths: Location | Iterable[Location]) -> tuple[list[Photo], dict
                     path = prefix + os.fsdecode(ref.container[skipped:])
                     photos.setdefault(ref.container, Photo(path, relative, ref))
     if not photos:
-        raise UserError(f"There are no images in {', '.join(map(os.fspath, paths))}.")
+        raise UserError(f"There are no images in {', '.join(names)}.")
     return list(photos.values()), problems

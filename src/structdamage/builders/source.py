@@ -14,7 +14,8 @@ Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 class Download(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     url: str
     file: str = ""  # empty when the URL is a host's list of files
-    checksum: str = ""  # md5:..., sha256:... or git:... (a git blob id)
+    # git: is the id of a git blob
+    checksum: Annotated[str, msgspec.Meta(pattern="^((md5|sha256|git):[0-9a-fA-F]+)?$")] = ""
     size: int | None = None
 
 

@@ -44,6 +44,20 @@ def sources(name: Annotated[str | None, Argument()] = None, as_json: AsJson = Fa
 
 
 @app.command()
+def download(names: Names = None, raw: Raw = Path("raw"), as_json: AsJson = False) -> None:
+    """Fetch and verify sources; without names, the whole catalogue."""
+    outcomes = structdamage.download(names or (), raw=raw)
+    if as_json:
+        print_json(outcomes)
+    else:
+        for outcome in outcomes:
+            say(f"{outcome.source}: {outcome.status}. {outcome.message}".strip())
+    # A gated source is a fault only for someone who asked for it.
+    unmet = ("failed", "manual") if names else ("failed",)
+    raise typer.Exit(2 if any(outcome.status in unmet for outcome in outcomes) else 0)
+
+
+@app.command()
 def build(
     names: Names = None,
     raw: Raw = Path("raw"),

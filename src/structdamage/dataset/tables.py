@@ -50,14 +50,14 @@ def image_array(files: Sequence[bytes | None], names: Iterable[str | None]) -> p
 
 def _present(values: Sequence[object]) -> pa.Buffer:
     return pa.py_buffer(
-        np.packbits([value is not None for value in values] or [0], bitorder="little")
+        np.packbits([value is not None for value in values] or [False], bitorder="little")
     )
 
 
 def write_parquet(path: Path, schema: pa.Schema, row_groups: Iterable[pa.Table]) -> None:
     """Write a file that appears whole or not at all. Pictures are compressed already."""
     plain = [name for name in _leaves(schema) if name not in _BULK]
-    compression = {name: "zstd" for name in plain} | dict.fromkeys(_BULK, "none")
+    compression = dict.fromkeys(plain, "zstd") | dict.fromkeys(_BULK, "none")
     with (
         whole_file(path) as partial,
         pq.ParquetWriter(

@@ -74,6 +74,6 @@ def arrange(
         row.split, row.group = pins.pop() if len(pins) == 1 else group.split, group.name
         for index in row.members:
             if (before := earlier[index]) and before != row.split:
-                moved[records[index].id] = before, row.split
+                moved[row.record.id] = before, row.split
     mark_balanced(rows, sources)
     return Arrangement(rows, official_leaks(records, copies.leader, group_of), moved)

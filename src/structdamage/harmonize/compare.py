@@ -78,7 +78,10 @@ def _tone_curve(darker: np.ndarray, brighter: np.ndarray) -> np.ndarray:
     A freer curve could explain a new crack away as a change of tone.
     """
     step = max(1, min(darker.shape) // 48)
-    x, y = (cv2.blur(pixels, _NEAR)[::step, ::step].ravel().astype(np.intp) for pixels in (darker, brighter))
+    x, y = (
+        cv2.blur(pixels, _NEAR)[::step, ::step].ravel().astype(np.intp)
+        for pixels in (darker, brighter)
+    )
     if (unclipped := (y < 250) & (x > 4)).sum() > 32:
         x, y = x[unclipped], y[unclipped]
     levels = np.arange(256, dtype=np.float32)

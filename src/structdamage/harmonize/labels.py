@@ -72,11 +72,11 @@ class Harmonizer:
     def _add(self, annotation: Annotation) -> None:
         self.repairs += annotation.repairs
         for tag in annotation.tags:
-            target = self._map.get(tag)
+            target, self._names[tag] = self._map.get(tag), None
             if target in SURFACES:
-                self._names[tag], self._labels.surface = None, SURFACES.index(str(target))
+                self._labels.surface = SURFACES.index(str(target))
             elif target is None:  # it may be a place or a date as well as a class
-                self._names[tag] = self._unmapped[tag] = None
+                self._unmapped[tag] = None
             else:
                 self._tagged.add(self._class_of(tag))
                 self._called_undamaged |= target in (UNDAMAGED, "background")

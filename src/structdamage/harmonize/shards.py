@@ -96,7 +96,9 @@ def _tasks(row: Row) -> tuple[str, ...]:
 def _parts(numbered: list[tuple[int, Row]]) -> Iterator[list[tuple[int, Row]]]:
     size = sum(row.record.size for _, row in numbered)
     # Up to four from a small source too, so that they are written and streamed in parallel.
-    count = max(-(-size // SHARD_BYTES), -(-len(numbered) // SHARD_ROWS), min(4, size // ROW_GROUP_BYTES))
+    count = max(
+        -(-size // SHARD_BYTES), -(-len(numbered) // SHARD_ROWS), min(4, size // ROW_GROUP_BYTES)
+    )
     step = -(-len(numbered) // count)
     return (numbered[start : start + step] for start in range(0, len(numbered), step))
 
@@ -170,7 +172,7 @@ def write_shard(task: ShardTask) -> None:
                     values.slice(end - len(images), len(images)),
                 )
                 names = [f"{e.image_id}{extension(image)}" for e, image in zip(own, images)]
-                mask_names = [e.mask and f"{e.image_id}_mask.png" for e in own]
+                mask_names = [f"{e.image_id}_mask.png" if e.mask else None for e in own]
                 columns = dict(zip(part.column_names, part.columns))
                 columns["image"] = image_array(images, names)
                 columns["mask"] = image_array([e.mask for e in own], mask_names)

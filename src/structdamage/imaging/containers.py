@@ -37,7 +37,7 @@ def jpeg_may_be_turned(data: bytes) -> bool:
 
 def strip_jpeg(data: bytes) -> bytes:
     """Drop EXIF, XMP, comments and whatever follows the first frame (previews, video)."""
-    pieces, kept_from = [], 0
+    pieces, kept_from = list[bytes](), 0
     for marker, start, end in _jpeg_segments(data):
         if marker == _END_OF_IMAGE:
             return b"".join([*pieces, data[kept_from:end]])

@@ -51,7 +51,9 @@ def decode_luma(data: bytes, at_least: int | None = None) -> Luma:
         return luma
     image, turn = open_image(data)
     grey = to_8_bits(image).convert("L")
-    reduction = max(1, min(image.size) // (2 * at_least)) if at_least else 1
+    reduction = _reduction(image.size, at_least)
+    if at_least:
+        reduction = max(reduction, min(image.size) // (4 * at_least))
     pixels = np.asarray(grey.reduce(reduction) if reduction > 1 else grey)
     return Luma(pixels, reduction, image.size, turn, image.format or "", image.mode)
 
@@ -112,9 +114,7 @@ def _jpeg_luma(data: bytes, at_least: int | None) -> Luma | None:
     except (ValueError, KeyError):
         return None
     _check_size((width, height))
-    reduction = 8 if at_least else 1
-    while reduction > 1 and min(width, height) < (at_least or 0) * reduction:
-        reduction //= 2
+    reduction = _reduction((width, height), at_least)
     # Pillow accepts a cut file that ends in an end marker; libjpeg's warning does not.
     repairs: tuple[str, ...] = ()
     if not data.endswith(JPEG_END) and data.rfind(JPEG_END) < data.rfind(b"\xff\xda"):
@@ -136,6 +136,11 @@ def _jpeg_luma(data: bytes, at_least: int | None) -> Luma | None:
     turn = _jpeg_turn(data) if jpeg_may_be_turned(data) else 0
     mode = _JPEG_MODES[colours]
     return Luma(pixels[..., 0], reduction, (width, height), turn, "JPEG", mode, repairs)
+
+
+def _reduction(size: Size, at_least: int | None) -> int:
+    """Among those that a JPEG decoder gets for free."""
+    return next((n for n in (8, 4, 2) if at_least and min(size) >= at_least * n), 1)
 
 
 def _jpeg_turn(data: bytes) -> int:

@@ -111,7 +111,10 @@ def _is_outline(raw: bytes) -> bool:
         return False
     if not isinstance(rings, list):
         return rings is not None
-    return any(len(set(ring[::2])) > 2 or len(set(ring[1::2])) > 2 for ring in rings)
+    corners = [set(zip(ring[::2], ring[1::2])) for ring in rings if ring]
+    return len(corners) > 1 or any(
+        len(own) != 4 or any(len(set(axis)) != 2 for axis in zip(*own)) for own in corners
+    )
 
 
 def documents(inventory: Inventory) -> dict[str, FileRef]:

@@ -172,14 +172,12 @@ def note_maker(inventory: Inventory, files: dict[str, FileRef]) -> Callable[[str
     known = tuple(label.lower() for label in source.labels if _VALUE_LABEL.fullmatch(label))
     kind = source.mask_type or ("values" if known and not source.classes else None)
     is_guess = kind is None
+    images = _some_images(files, 24) if source.established == "detected" else []
     if kind is None:
-        images = _some_images(files, 24)
         marks = {mark for image in images for mark in _marks(image)}
         shares = [_two_valued(image, False)[0].mean() for image in images]
         if len(marks) > 1 or any(map(_has_classes, images)) or not images:
             kind = "values"
-            if any(image.mode == "P" for image in images) and "255" not in known:
-                inventory.add_labels({"255": "ignore"})  # Pascal VOC's outline
         else:
             kind = "inverted" if np.median(shares) > 0.8 else "binary"
             inventory.advice.append(
@@ -189,6 +187,8 @@ def note_maker(inventory: Inventory, files: dict[str, FileRef]) -> Callable[[str
             )
     if kind != "values":
         inventory.saw_labels([FOREGROUND])
+    elif any(image.mode == "P" for image in images) and "255" not in known:
+        inventory.add_labels({"255": "ignore"})  # Pascal VOC's outline
     return lambda path, ref: MaskFile(path, ref, kind, is_guess, known)
 
 

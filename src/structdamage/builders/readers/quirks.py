@@ -45,6 +45,7 @@ class MaskWithBoxes(MaskFile, frozen=True):
 
     def load(self) -> Annotation:
         drawn = MaskFile.load(self)
+        assert drawn.mask is not None
         drawn.shapes = []
         for number, label in drawn.mask_labels.items():
             if label != "background":

@@ -29,7 +29,7 @@ class VocFile(Note, frozen=True):
             if not all(names):
                 raise BadInput("bad-annotation", "an <object> has no <name>; add it")
             shapes += [Shape(name, box) for name in names or ["defect"]]
-        sides = (root.findtext(f"size/{side}", "").strip() or 0 for side in ("width", "height"))
+        sides = (root.findtext(f"size/{side}", "").strip() or "0" for side in ("width", "height"))
         width, height = map(round, coordinates(sides))
         return Annotation(shapes=shapes, size=(width, height) if width and height else None)
 
