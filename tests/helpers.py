@@ -155,7 +155,7 @@ class Row(dict):
 class Built:
     def __init__(self, out, result=None):
         self.out, self.result = Path(out), result
-        self.info = json.loads((self.out / "structdamage.json").read_text())
+        self.info = json.loads((self.out / "structdamage.json").read_bytes())
         self.rows = {
             row["id"]: Row(row, split=shard["split"], config=shard["config"])
             for shard in self.info["shards"]

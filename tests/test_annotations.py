@@ -44,6 +44,12 @@ BOX_LAYOUTS = {
     "voc decimals": A | {"a.xml": voc("crack", corners=("11.0", " 21 ", "4e1", "35.00"))},
     "voc utf-16": A
     | {"a.xml": f'<?xml version="1.0" encoding="UTF-16"?>{voc("crack")}'.encode("utf-16")},
+    "voc with drawings": A | {"a.xml": voc("crack"), "SegmentationObject/a.png": box_mask()},
+    "coco with captions": A
+    | {
+        "all.json": coco(["a.jpg"], "crack"),
+        "captions.json": coco(["a.jpg"], "").replace("bbox", "caption"),
+    },
     "darknet": A | {"a.txt": yolo(1), "classes.txt": "\ufeffspalling\r\ncrack\r\n"},
     "ultralytics": {
         "images/val/a.jpg": photo(1),
@@ -245,6 +251,14 @@ def test_label_lists(tmp_path):
         ([], False),
         ([], None),
     ]
+
+
+@pytest.mark.parametrize(
+    "text", ["Survey\n\na 1.jpg crack\n", "Crack.\ta 1.jpg\r\n", "a 1.jpg;crack"]
+)
+def test_label_lists_without_a_header(tmp_path, text):
+    row = build_own(tmp_path, {"a 1.jpg": photo(1), "val.txt": text})["a 1.jpg"]
+    assert (row.types, row.source_split) == (["crack"], "validation")
 
 
 def test_overlapping_polygons_lose_nothing(tmp_path):

@@ -28,6 +28,7 @@ def test_every_kind_of_copy_is_found(tmp_path):
         "original.png": encode(image),
         "poor.jpg": encode(image, "JPEG", quality=50),
         "half.png": encode(image.resize((160, 113))),
+        "aliased.png": encode(image.resize((120, 100), Image.Resampling.NEAREST)),
         "square.png": encode(image.resize((200, 200))),
         "bright.png": encode(ImageEnhance.Brightness(image).enhance(1.3)),
         "gamma.png": encode(image.point(lambda v: 255 * (v / 255) ** 0.7)),

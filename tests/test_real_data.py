@@ -107,7 +107,15 @@ def test_fragments_parse(shared, tmp_path):
 
     built = build(tmp_path)
     images = Counter(e.source for e in built.manifest.values() if e.status in ("kept", "duplicate"))
-    assert images == {"bridge-crack-detection": 1, "cracktree206": 5, "crspee": 67 + len(small), "dacl10k": 12, "rdd2018": 24, "sut-crack": 31, "crackevo": 6}  # fmt: skip
+    assert images == {
+        "bridge-crack-detection": 1,
+        "cracktree206": 5,
+        "crspee": 67 + len(small),
+        "dacl10k": 12,
+        "rdd2018": 24,
+        "sut-crack": 31,
+        "crackevo": 6,
+    }
     assert built.result.sources["bridge-crack-detection"].skipped == 6069 - 1
     assert built.rows["bridge-crack-detection/6000.jpg"].source_labels == ["1"]
     polygons = [row for row in built.rows.values() if row.id.startswith("crspee/validation/")]

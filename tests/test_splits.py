@@ -57,9 +57,17 @@ def test_rows_stay_put_when_photos_and_sources_are_added_or_renamed(tmp_path):
     )
     after = {row.source_sha256: row.split for row in built.rows.values()}
     assert before.items() < after.items() and not built.result.moved
-    assert build(tmp_path, resplit=True).rows == build(tmp_path / "new", within("mine", {}) | {
-        p.relative_to(tmp_path / "raw").as_posix(): p.read_bytes() for p in (tmp_path / "raw").rglob("*.jpg")
-    }).rows  # fmt: skip
+    assert (
+        build(tmp_path, resplit=True).rows
+        == build(
+            tmp_path / "new",
+            within("mine", {})
+            | {
+                p.relative_to(tmp_path / "raw").as_posix(): p.read_bytes()
+                for p in (tmp_path / "raw").rglob("*.jpg")
+            },
+        ).rows
+    )
 
 
 def test_new_evidence_sends_joined_groups_to_train_and_says_so(tmp_path):

@@ -1,9 +1,10 @@
 """From where files lie to their `source_path`: without wrapper folders, the same for every mirror."""
 
-import os
+import posixpath
 import re
 
 from structdamage.builders.files import FileRef
+from structdamage.builders.inventory import folder_of
 from structdamage.builders.source import Source
 from structdamage.builders.vocabulary import LabelMap, is_structural
 from structdamage.builders.walk import Walk, is_image, same_content
@@ -53,7 +54,7 @@ def _placed(walk: Walk, places: dict[str, str]) -> dict[str, FileRef]:
 def _wrapper(files: dict[str, FileRef], source: Source) -> str:
     """The folders that all data files share, up to the first whose name means something."""
     data = [path for path in files if is_image(path) or path.lower().endswith(_DATA_SUFFIXES)]
-    shared = os.path.commonprefix(data).split("/")[:-1]
+    shared = posixpath.commonpath(list(set(map(folder_of, data))) or [""]).split("/")
     labels, wrapper = LabelMap(source), []
     for name in shared:
         if labels.get(name) or is_structural(name):

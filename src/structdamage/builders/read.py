@@ -1,5 +1,6 @@
 """Turn the files of one source into samples, by its declared or detected formats."""
 
+import re
 from collections.abc import Callable
 
 from structdamage.builders.files import FileRef
@@ -41,6 +42,7 @@ _QUIRKS: dict[str, Callable[[Inventory], None]] = {
     "sut": quirks.read_sut_lengths,
     "pavementscapes": quirks.finish_pavementscapes,
 }
+_DRAWINGS = re.compile(r"(?:^|/)(?:SegmentationObject|panoptic_\w+|\w+Visualization)/")
 
 
 def read_source(
@@ -55,6 +57,9 @@ def read_source(
     walk = Walk(source, spool)
     walk.add(found)
     inventory = Inventory(source, source_paths(walk, source), spool)
+    for path in filter(_DRAWINGS.search, list(inventory.samples)) if not source.layout else ():
+        inventory.take(path)
+        inventory.skipped[path] = BadInput("not-used", "a drawing of annotations, not a photo")
     for name in source.formats or _detect(inventory):
         (READERS | _QUIRKS)[name](inventory)
     split_lists.read(inventory)

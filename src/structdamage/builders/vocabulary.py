@@ -12,7 +12,9 @@ MASK_FOLDERS = {
     *("mask", "masks", "label", "labels", "lab", "gt", "groundtruth", "annotation", "annotations"),
     *("seg", "segmentationclass", "ann", "anno"),
 }
-_ROLE_WORDS = IMAGE_FOLDERS | MASK_FOLDERS | {"xml", "xmls", "json", "txt", "ground", "truth", "original"}  # fmt: skip
+_ROLE_WORDS = (
+    IMAGE_FOLDERS | MASK_FOLDERS | {"xml", "xmls", "json", "txt", "ground", "truth", "original"}
+)
 _SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:\d*|crop|data|set|dev|challenge)")
 _SYNONYMS = {
     "crack": "cracked, cracking, with crack, with cracks, foreground",
@@ -42,7 +44,7 @@ _SYNONYMS = {
 @lru_cache(maxsize=4096)
 def plain(word: str) -> str:
     """A word without the case, spaces, hyphens and underscores that people vary."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", word).casefold())
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", word).casefold()).rstrip(".")
 
 
 _TARGETS = (

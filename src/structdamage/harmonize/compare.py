@@ -1,5 +1,7 @@
 """The last check of a suspected copy, at the smaller image's full resolution."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 from PIL import Image
@@ -14,13 +16,22 @@ _MAX_SHADING = 25.0
 _MAX_NOISE_PER_TEXTURE = 0.75  # two plain surfaces differ by all the texture they have
 _NEAR, _AROUND = (3, 3), (15, 15)
 _SUM = _NEAR[0] * _NEAR[1]  # 16-bit sums stand in for averages
+# Any antialiased filter is close to the first. The others alias, each in its own way.
+_SHRINKERS: list[Callable[[np.ndarray, tuple[int, int]], np.ndarray]] = [
+    lambda pixels, size: np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC)),
+    lambda pixels, size: cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR),
+    lambda pixels, size: np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.NEAREST)),
+]
 
 
 def same_picture(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether two grey images, already turned alike, differ only by encoding, size and tone."""
     size = min(first.shape[1], second.shape[1]), min(first.shape[0], second.shape[0])
-    first, second = _shrink(first, size), _shrink(second, size)
-    return _nearly_equal(first, second) or _equal_but_for_tone_and_noise(first, second)
+    for shrink in _SHRINKERS[: 1 if first.shape == second.shape else None]:
+        a, b = (p if p.shape[::-1] == size else shrink(p, size) for p in (first, second))
+        if _nearly_equal(a, b) or _equal_but_for_tone_and_noise(a, b):
+            return True
+    return False
 
 
 def _nearly_equal(first: np.ndarray, second: np.ndarray) -> bool:
@@ -64,12 +75,6 @@ def _equal_but_for_tone_and_noise(first: np.ndarray, second: np.ndarray) -> bool
 
 def _sum_near(pixels: np.ndarray) -> np.ndarray:
     return cv2.boxFilter(pixels, cv2.CV_16S, _NEAR, normalize=False)
-
-
-def _shrink(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    if pixels.shape[::-1] == size:
-        return pixels
-    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
 
 
 def _tone_curve(darker: np.ndarray, brighter: np.ndarray) -> np.ndarray:

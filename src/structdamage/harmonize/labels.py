@@ -43,7 +43,7 @@ class Harmonizer:
         self._in_mask: set[int] = set()
         self._names: dict[str, None] = {}
         self._unmapped: dict[str, None] = {}
-        self._called_undamaged = False
+        self._called_undamaged = self._is_painted = False
 
     def read(self, path: str, notes: list[Note]) -> Labels:
         for pattern, fault in self._source.bad_annotations.items():
@@ -160,13 +160,14 @@ class Harmonizer:
                 boxes.append(box)
         if shapes and not layers:
             raise BadInput("bad-annotation", "none of its shapes covers any of the picture")
-        if annotation.raster and annotation.mask is None and self.mask is None:
+        if annotation.raster and (self.mask is None or self._is_painted):
             # One value a pixel: small classes go on top, so that a crack is not painted over.
             order = sorted(layers, key=lambda value: (-sum(a for a, _ in layers[value]), value))
             stack = [(value, [shape for _, shape in layers[value]]) for value in order]
-            self._add_mask(
-                geometry.paint(stack, size, annotation.raster), turn, [BACKGROUND, *order]
-            )
+            mask = fit_mask(geometry.paint(stack, size, annotation.raster), turn, self._luma.size)
+            self.mask = mask if self.mask is None else np.where(self.mask, self.mask, mask)
+            self._in_mask.update([BACKGROUND, *order])
+            self._is_painted = True
 
     def _box(self, shape: Shape, size: Size, turn: int) -> Box | None:
         outline, area = [value for ring in shape.polygons for value in ring], 0.0

@@ -38,16 +38,36 @@ def row_entries(row: Row, records: list[Record], shard: str) -> Iterator[Entry]:
     conflicts, own = row.conflicts or {}, row.record
     columns = sorted({text.partition(":")[0] for texts in conflicts.values() for text in texts})
     yield Entry(
-        own.id, own.source, own.path, "kept", own.problem, None, columns, row.split,
-        own.split, own.source_sha256, row.group, row.repairs, shard,
-    )  # fmt: skip
+        own.id,
+        own.source,
+        own.path,
+        "kept",
+        own.problem,
+        None,
+        columns,
+        row.split,
+        own.split,
+        own.source_sha256,
+        row.group,
+        row.repairs,
+        shard,
+    )
     for index in row.members[1:]:
         copy = records[index]
         reason = "same-bytes" if copy.sha256 == own.sha256 else "same-picture"
         yield Entry(
-            copy.id, copy.source, copy.path, "duplicate", reason, own.id, conflicts.get(index, ()),
-            row.split, copy.split, copy.source_sha256, row.group,
-        )  # fmt: skip
+            copy.id,
+            copy.source,
+            copy.path,
+            "duplicate",
+            reason,
+            own.id,
+            conflicts.get(index, ()),
+            row.split,
+            copy.split,
+            copy.source_sha256,
+            row.group,
+        )
 
 
 def left_out_entries(source: str, files: list[LeftOut], taken: set[str]) -> Iterator[Entry]:

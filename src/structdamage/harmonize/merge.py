@@ -113,13 +113,13 @@ class Merger:
             row.conflicts = (row.conflicts or {}) | {index: conflicts}
         disputed = {ours.damaged, theirs and theirs.damaged} == {True, False}
         is_own = other.source == row.record.source
-        if disputed and theirs and is_own and self._sources[other.source].class_overrides_mask:
-            if theirs.has_class and not ours.has_class:
-                row.labels = msgspec.structs.replace(
-                    _joined(ours, theirs), damaged=theirs.damaged, types=theirs.types
-                )
-                row.repairs = sorted({*row.repairs, "class-overrides-mask"})
-                return False
+        overrides = is_own and self._sources[other.source].class_overrides_mask
+        if disputed and overrides and theirs and theirs.has_class and not ours.has_class:
+            row.labels = msgspec.structs.replace(
+                _joined(ours, theirs), damaged=theirs.damaged, types=theirs.types
+            )
+            row.repairs = sorted({*row.repairs, "class-overrides-mask"})
+            return False
         terms = self.terms(row.sources)
         tightens = combine([terms, self._terms[other.source]]).freedom < terms.freedom
         if tightens and self._same_publisher(row.record.source, other.source):

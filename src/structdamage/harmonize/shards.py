@@ -77,10 +77,16 @@ def plan_shards(
             surfaces = Counter(row.surface for row in own if row.surface is not None)
             types = Counter(class_id for row in own if row.labels for class_id in row.labels.types)
             shard = Shard(
-                path, source.config, split, names, terms, tasks, len(own),
+                path,
+                source.config,
+                split,
+                names,
+                terms,
+                tasks,
+                len(own),
                 {SURFACES[surface]: count for surface, count in sorted(surfaces.items())},
                 {NAMES[class_id]: count for class_id, count in sorted(types.items())},
-            )  # fmt: skip
+            )
             files = msgspec.msgpack.encode([_files(number, row) for number, row in part])
             yield shard, own, ShardTask(root / path, values, files, sum(r.record.size for r in own))
 

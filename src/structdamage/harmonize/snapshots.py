@@ -86,9 +86,19 @@ def _was_picture(path: str, problem: BadInput) -> bool:
 def _task(source: Source, samples: list[Sample], cache: Cache) -> ScanTask:
     # Stating a licence or a credit does not call for a new scan.
     rules = msgspec.structs.replace(
-        source, license="", attribution="", evidence="", conflicts=(), permission="", exclude=(),
-        commercial_use=None, redistributable=None, split=None, config="", mm_per_px=None,
-    )  # fmt: skip
+        source,
+        license="",
+        attribution="",
+        evidence="",
+        conflicts=(),
+        permission="",
+        exclude=(),
+        commercial_use=None,
+        redistributable=None,
+        split=None,
+        config="",
+        mm_per_px=None,
+    )
     key = digest(samples, rules, code_version(), os.fsencode(cache.folder))
     return ScanTask(source, samples, cache.folder / f"{key}.scan")
 

@@ -11,7 +11,19 @@ _START_OF_SCAN, _END_OF_IMAGE, _APP0, _APP1, _COMMENT = 0xDA, 0xD9, 0xE0, 0xE1, 
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 # The application segments that affect how pixels look; all others are metadata.
 _JPEG_COLOUR = {_APP0: b"JFIF\0", 0xE2: b"ICC_PROFILE\0", 0xEE: b"Adobe"}
-_PNG_PICTURE = {b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS", b"gAMA", b"cHRM", b"sRGB", b"iCCP", b"sBIT", b"pHYs"}  # fmt: skip
+_PNG_PICTURE = {
+    b"IHDR",
+    b"PLTE",
+    b"IDAT",
+    b"IEND",
+    b"tRNS",
+    b"gAMA",
+    b"cHRM",
+    b"sRGB",
+    b"iCCP",
+    b"sBIT",
+    b"pHYs",
+}
 
 
 def _jpeg_segments(data: bytes) -> Iterator[tuple[int, int, int]]:

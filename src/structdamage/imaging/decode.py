@@ -98,8 +98,8 @@ def open_image(data: bytes) -> tuple[Image.Image, int]:
 
 def to_8_bits(image: Image.Image) -> Image.Image:
     """Stretch a deep grey image over its own range; Pillow would clip it to white."""
-    if image.mode == "LAB":
-        return image.convert("RGB")
+    if image.mode in ("LAB", "P"):
+        return image.convert("RGBA" if image.has_transparency_data else "RGB")
     if image.mode not in DEEP_MODES:
         return image
     values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)

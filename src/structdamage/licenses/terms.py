@@ -19,7 +19,11 @@ class Terms(msgspec.Struct, frozen=True):
     obligations: tuple[str, ...] = ()
 
     def allows(self, use: str | None) -> bool:
-        return {None: True, "commercial": self.commercial_use, "redistribute": self.redistributable}[use]  # fmt: skip
+        return {
+            None: True,
+            "commercial": self.commercial_use,
+            "redistribute": self.redistributable,
+        }[use]
 
     @property
     def freedom(self) -> tuple[int, int]:

@@ -152,7 +152,9 @@ def _rows(array: FileRef) -> Iterator[np.ndarray]:
     stream = array.stream()
     try:
         is_old = np.lib.format.read_magic(stream) == (1, 0)
-        read_header = np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0  # fmt: skip
+        read_header = (
+            np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0
+        )
         (count, *shape), is_fortran, dtype = read_header(stream)
         if is_fortran or dtype.kind not in "fiu" or not 0 < math.prod(shape) <= MAX_PIXELS:
             raise ValueError("not numbers in row order")

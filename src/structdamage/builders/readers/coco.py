@@ -14,6 +14,7 @@ from structdamage.errors import BadInput
 from structdamage.imaging.decode import MAX_PIXELS
 
 T = TypeVar("T")
+_GEOMETRY = re.compile(rb'(?s)^(?!.*"segments_info").*"(?:bbox|segmentation)"')
 
 
 class _Image(msgspec.Struct):
@@ -119,14 +120,22 @@ def _is_outline(raw: bytes) -> bool:
 
 def documents(inventory: Inventory) -> dict[str, FileRef]:
     """JSON files that are not named after one image."""
-    return {p: r for p, r in inventory.find(".json").items() if not inventory.images_called(stem_of(p), p)}  # fmt: skip
+    return {
+        p: r
+        for p, r in inventory.find(".json").items()
+        if not inventory.images_called(stem_of(p), p)
+    }
 
 
 def read(inventory: Inventory) -> None:
     for path, ref in documents(inventory).items():
         try:
-            if '"images"' in (text := ref.text()):
-                _read_document(inventory, path, parse_json(text, _Document))
+            if '"images"' in (text := ref.text()) or not text.strip():
+                document = parse_json(text, _Document)
+                # Captions, or a test set whose labels are withheld: no evidence of sound surfaces
+                if not any(map(_GEOMETRY.search, map(bytes, document.annotations or ()))):
+                    raise BadInput("no-annotations", "it lists images, but no boxes or masks")
+                _read_document(inventory, path, document)
                 inventory.take(path)
         except BadInput as problem:
             inventory.take(path)
@@ -147,8 +156,6 @@ def _read_document(inventory: Inventory, path: str, document: _Document) -> None
             note = Broken(
                 path, "bad-annotation", f"several images have the id {image.id}; renumber"
             )
-        elif not document.annotations:  # a test set whose labels are withheld
-            note = Broken(path, "no-annotations", "it lists images but annotates none of them")
         inventory.attach(note, image.file_name, path, stem_of(image.file_name))
     for image_id in objects:
         problem = BadInput("orphan-annotation", "no image has this id")

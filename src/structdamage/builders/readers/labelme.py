@@ -11,6 +11,7 @@ from structdamage.builders.inventory import Inventory, stem_of
 from structdamage.builders.readers.coco import parse_json
 from structdamage.builders.readers.numbers import coordinates
 from structdamage.builders.sample import Annotation, Note, Shape
+from structdamage.builders.vocabulary import plain
 from structdamage.errors import BadInput
 from structdamage.imaging.decode import MAX_PIXELS, open_image
 
@@ -47,12 +48,18 @@ class LabelmeFile(Note, frozen=True):
 
 
 def _has_outlines(document: _Document) -> bool:
-    return any(shape.shape_type not in ("rectangle", "point") for shape in document.shapes)
+    return any(
+        plain(shape.shape_type or "") not in ("rectangle", "point") for shape in document.shapes
+    )
 
 
 def _shape(entry: _Shape, size: tuple[int, int] | None) -> Shape:
     flat = coordinates(value for point in entry.points for value in point)
-    points, label, kind = np.reshape(flat, (-1, 2)), entry.label.strip(), entry.shape_type
+    points, label, kind = (
+        np.reshape(flat, (-1, 2)),
+        entry.label.strip(),
+        plain(entry.shape_type or ""),
+    )
     if not flat or kind in ("point", "points"):
         return Shape(label, (0, 0, 0, 0))  # no extent: it is dropped, with a record
     if kind == "rectangle":
@@ -66,7 +73,7 @@ def _shape(entry: _Shape, size: tuple[int, int] | None) -> Shape:
         return Shape(label, rle=_bitmap(entry.mask, points.min(0), size))
     if kind in ("line", "linestrip") or len(points) < 3:
         return Shape(label, line=flat)
-    if kind in (None, "polygon", "rotation", "oriented_rectangle"):
+    if kind in ("", "polygon", "rotation", "orientedrectangle"):
         return Shape(label, polygons=[flat])
     raise BadInput("bad-annotation", f"shape_type {kind!r} cannot be read; draw it as a polygon")
 

@@ -14,7 +14,7 @@ from structdamage.builders.inventory import MASK_AFFIX, Inventory, folder_of, st
 from structdamage.builders.sample import Annotation, Note
 from structdamage.builders.vocabulary import IMAGE_FOLDERS, MASK_FOLDERS, plain, words
 from structdamage.errors import BadInput
-from structdamage.imaging.decode import open_image
+from structdamage.imaging.decode import open_image, to_8_bits
 from structdamage.imaging.turns import turn_pixels
 
 FOREGROUND = "foreground"  # the label of what a two-valued mask marks
@@ -70,16 +70,17 @@ def _values(image: Image.Image) -> tuple[np.ndarray, bool]:
     """Each pixel's number, and whether the numbers are packed colours."""
     if image.mode in ("L", "P", "1") or image.mode.startswith("I"):
         return np.asarray(image.convert("L") if image.mode == "1" else image), False
-    rgba = np.array(image.convert("RGBA"))
-    if image.has_transparency_data:
-        rgba[rgba[..., 3] == 0] = 0
-    return rgba.view("<u4")[..., 0] & 0xFFFFFF, True
+    if not image.has_transparency_data:
+        packed = (image if image.mode == "RGB" else image.convert("RGB")).tobytes("raw", "RGBX")
+        return np.frombuffer(packed, "<u4").reshape(image.height, image.width), True
+    colours = np.asarray(image.convert("RGBA")).view("<u4")[..., 0]
+    return np.where(colours >> 24, colours, 0), True
 
 
 def _label(value: int, is_colour: bool, known: tuple[str, ...]) -> str:
     if not is_colour:
         return str(value)
-    red, green, blue = value.to_bytes(3, "little")
+    red, green, blue, _ = value.to_bytes(4, "little")
     colour = f"#{red:02x}{green:02x}{blue:02x}"
     return str(red) if red == green == blue and colour not in known else colour
 
@@ -145,7 +146,9 @@ def mask_files(inventory: Inventory) -> dict[str, FileRef]:
     }
     if not masks:
         photos = {p.rpartition(".")[0] for p in samples if p.lower().endswith((".jpg", ".jpeg"))}
-        masks = {p: s.image for p, s in samples.items() if p[-4:].lower() == ".png" and p[:-4] in photos}  # fmt: skip
+        masks = {
+            p: s.image for p, s in samples.items() if p[-4:].lower() == ".png" and p[:-4] in photos
+        }
         is_drawn = (image.getcolors(MAX_CLASSES) for image in _some_images(masks, 3))
         if not inventory.source.formats and not any(is_drawn):
             masks = {}
@@ -160,7 +163,9 @@ def _some_images(files: dict[str, FileRef], count: int) -> list[Image.Image]:
         except BadInput:
             continue  # reported when its image is scanned
         image_format, step = image.format, max(image.size) // 1024 + 1
-        image = image.resize((-(-image.width // step), -(-image.height // step)), Image.Resampling.NEAREST)  # fmt: skip
+        image = image.resize(
+            (-(-image.width // step), -(-image.height // step)), Image.Resampling.NEAREST
+        )
         image.format = image_format
         images.append(image.convert("I") if image.mode.startswith("I;") else image)
     return images
@@ -175,8 +180,9 @@ def note_maker(inventory: Inventory, files: dict[str, FileRef]) -> Callable[[str
     images = _some_images(files, 24) if source.established == "detected" else []
     if kind is None:
         marks = {mark for image in images for mark in _marks(image)}
-        shares = [_two_valued(image, False)[0].mean() for image in images]
-        if len(marks) > 1 or any(map(_has_classes, images)) or not images:
+        shares = [(np.asarray(to_8_bits(image).convert("L")) > 200).mean() for image in images]
+        is_numbered = any(mark.isdigit() and 1 < int(mark) < 128 for mark in marks)
+        if len(marks) > 1 or is_numbered or any(map(_has_classes, images)) or not images:
             kind = "values"
         else:
             kind = "inverted" if np.median(shares) > 0.8 else "binary"

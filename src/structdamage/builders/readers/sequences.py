@@ -32,7 +32,9 @@ def read(inventory: Inventory) -> None:
             _add_video(inventory, path, inventory.take(path))
         except BadInput as problem:
             inventory.skipped[path] = problem
-    frames = {(s.position.sequence, s.position.frame): s for s in inventory.samples.values() if s.position}  # fmt: skip
+    frames = {
+        (s.position.sequence, s.position.frame): s for s in inventory.samples.values() if s.position
+    }
     for path, ref in masks.items():
         specimen = _position(folder_of(path), 0, inventory, None).sequence
         key = _MASK_FOLDER_SUFFIX.sub("", specimen), frame_number(stem_of(path))

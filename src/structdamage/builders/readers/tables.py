@@ -11,7 +11,7 @@ from structdamage.builders.inventory import Inventory, stem_of
 from structdamage.builders.readers.numbers import corners
 from structdamage.builders.sample import Boxes, Broken, Note, Shape, Tags
 from structdamage.builders.vocabulary import plain
-from structdamage.builders.walk import is_image
+from structdamage.builders.walk import IMAGE_SUFFIXES, is_image
 from structdamage.errors import BadInput
 
 _TEXT, _SHEETS = (".csv", ".tsv", ".txt"), (".xlsx", ".xls", ".ods")
@@ -29,6 +29,7 @@ _HEADINGS = {
 }
 _CORNERS, _EXTENT = ("left", "top", "right", "bottom"), ("x", "y", "w", "h")
 _SEARCHED_ROWS = 20  # titles and blank lines may stand above the header
+_NO_HEADER = "it needs a header with the columns filename and label, and rows below it"
 Row = dict[str, str]
 
 
@@ -39,15 +40,13 @@ def tables(inventory: Inventory) -> Iterator[tuple[str, list[tuple[int, Row]]]]:
         if is_text and inventory.images_called(stem_of(path), path):
             continue
         try:
-            readings = (_rows(cells) for cells in _readings(path, ref))
-            if rows := next(filter(None, readings), None):
+            if rows := next(filter(None, map(_rows, _readings(path, ref))), None):
                 yield path, rows
             elif not is_text:
-                raise BadInput("bad-annotation", "no header; name two columns filename and label")
+                raise BadInput("bad-annotation", _NO_HEADER)
         except BadInput as problem:
-            if not is_text:
-                inventory.take(path)
-                inventory.skipped[path] = problem
+            inventory.take(path)
+            inventory.skipped[path] = problem
 
 
 def _readings(path: str, ref: FileRef) -> Iterator[list[list[str]]]:
@@ -63,9 +62,11 @@ def _readings(path: str, ref: FileRef) -> Iterator[list[list[str]]]:
         yield from ([[re.sub(r"\.0$", "", str(c)) for c in row] for row in s] for s in sheets)
         return
     text = ref.text()
-    for delimiter in ",;\t| ":
+    # Spaces part fields only after a file name, since names may hold spaces themselves.
+    spaced = re.sub(rf"(?im)({'|'.join(map(re.escape, IMAGE_SUFFIXES))}) +", "\\1\t", text)
+    for content, delimiter in [*((text, mark) for mark in ",;\t|"), (spaced, "\t")]:
         try:
-            lines = io.StringIO(text, newline="")
+            lines = io.StringIO(content, newline="")
             yield list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
         except csv.Error as error:
             raise BadInput("bad-annotation", f"{error}; save it again as CSV") from error
@@ -82,11 +83,19 @@ def _rows(cells: list[list[str]]) -> list[tuple[int, Row]]:
                 for number, row in lines[position + 1 :]
                 if row != header
             ]
-    pairs = [(number, list(filter(None, row))) for number, row in lines]
-    is_list = all(len(row) == 2 for _, row in pairs) and not any(is_image(r[1]) for _, r in pairs)
-    if is_list and any(is_image(row[0]) for _, row in pairs):
-        return [(number, {"file": row[0], "label": row[1]}) for number, row in pairs]
-    return []
+    return _without_header([(number, list(filter(None, row))) for number, row in lines])
+
+
+def _without_header(lines: list[tuple[int, list[str]]]) -> list[tuple[int, Row]]:
+    """Lines of a file name and a label. Titles, and lists of names alone, give nothing."""
+    rows = []
+    for number, cells in lines:
+        if len(cells) > 1 and sum(map(is_image, cells)) == 1:
+            if len(cells) > 2:
+                raise BadInput("bad-annotation", f"line {number}: {_NO_HEADER}")
+            name, label = sorted(cells, key=is_image, reverse=True)
+            rows.append((number, {"file": name, "label": label}))
+    return rows
 
 
 def _columns(header: list[str]) -> dict[str, int]:

@@ -110,7 +110,9 @@ def _yaml_names(text: str) -> list[str]:
         # The base loader keeps `no` and `010` as the text that they are.
         settings = yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError as error:
-        raise BadInput("bad-annotation", f"not valid YAML; mend it: {error}") from error
+        raise BadInput(
+            "bad-annotation", f"not valid YAML ({' '.join(str(error).split())}); mend it"
+        ) from error
     names = settings.get("names", []) if isinstance(settings, dict) else []
     if isinstance(names, dict):
         count = max((int(key) + 1 for key in names if re.fullmatch(r"[0-9]{1,4}", key)), default=0)
