@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from loopback_hub import Hub
 
 import structdamage
 
@@ -32,3 +33,10 @@ def real(shared, tmp_path_factory):
     out = tmp_path_factory.mktemp("real") / "structdamage"
     structdamage.build(raw=shared / "raw", out=out)
     return out
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with Hub(tmp_path / "hf-home") as server:
+        yield server
+        server.shutdown()

@@ -3,24 +3,30 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from structdamage.errors import UserError
+from structdamage.errors import UserError as UserError
 
 if TYPE_CHECKING:
-    from structdamage.builders.declarations import sources
-    from structdamage.builders.downloads import download
-    from structdamage.harmonize.build import build
-    from structdamage.harmonize.dedup import dedup
-    from structdamage.showcase import demo
-
-__all__ = ["UserError", "build", "dedup", "demo", "download", "sources"]
+    from structdamage.builders.declarations import sources as sources
+    from structdamage.builders.downloads import download as download
+    from structdamage.cards.report import report as report
+    from structdamage.exports.export import export as export
+    from structdamage.harmonize.build import build as build
+    from structdamage.harmonize.dedup import dedup as dedup
+    from structdamage.hub.push import push as push
+    from structdamage.licenses.audit import audit as audit
+    from structdamage.showcase import demo as demo
 
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
-    "sources": "builders.declarations",
-    "download": "builders.downloads",
-    "demo": "showcase",
+    "audit": "licenses.audit",
     "build": "harmonize.build",
     "dedup": "harmonize.dedup",
+    "demo": "showcase",
+    "download": "builders.downloads",
+    "export": "exports.export",
+    "push": "hub.push",
+    "report": "cards.report",
+    "sources": "builders.declarations",
 }
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+
+from structdamage.errors import UserError
 
 T = TypeVar("T")
 PARTIAL = ".partial"
@@ -25,6 +28,25 @@ def whole_file(path: Path) -> Iterator[Path]:
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """Like `whole_file`, for a folder that must be new or empty."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UserError(f"{path} is not empty. Name a new or empty folder with --out.")
+    real = path.resolve()
+    partial = real.with_name(f".{real.name}.{uuid.uuid4().hex}{PARTIAL}")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        if real.exists():  # it may be a mount point, or the working directory
+            for entry in partial.iterdir():
+                shutil.move(entry, real)
+        else:
+            partial.rename(real)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def digest(*parts: object) -> str:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from structdamage.cli import data
+from structdamage.cli import data, sharing
 from structdamage.errors import UserError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(data.app)
+app.add_typer(sharing.app)
 
 _FIXES = {
     errno.ENOSPC: "Free some space and run the command again.",

@@ -7,7 +7,8 @@ import typer
 from typer import Argument, Option
 
 import structdamage
-from structdamage.cli.output import AsJson, WorkerCount, print_json, print_table, say
+from structdamage.cli.options import AsJson, Remove, WorkerCount
+from structdamage.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
     from structdamage.harmonize.build import BuildResult
@@ -69,7 +70,7 @@ def build(
         ),
     ] = None,
     resplit: Annotated[bool, Option("--resplit", help="Forget the earlier splits.")] = False,
-    remove: Annotated[list[str] | None, Option(metavar="NAME", help="Drop this source.")] = None,
+    remove: Remove = None,
     workers: WorkerCount = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")

@@ -4,12 +4,6 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Annotated
-
-import typer
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-WorkerCount = Annotated[int | None, typer.Option(help="Processes to use. [default: all cores]")]
 
 
 def print_json(result: object) -> None:

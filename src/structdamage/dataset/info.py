@@ -30,6 +30,7 @@ class Shard(msgspec.Struct, frozen=True):
     rows: int
     surfaces: dict[str, int]
     damage_types: dict[str, int]
+    classes: tuple[str, ...]  # that its boxes or masks hold or were drawn for
     size: int = 0
 
 

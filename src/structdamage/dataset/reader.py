@@ -19,19 +19,15 @@ Location = str | os.PathLike[str]
 
 
 class Dataset:
-    def __init__(self, location: Location) -> None:
-        self.name = os.fspath(location)
-        self.folder: DatasetFolder | None = DatasetFolder(Path(location))
-        self.commit: str | None = None
-        if not self.folder.file(INFO).is_file():
-            if Path(location).exists() or not is_hub_id(self.name):
-                raise UserError(
-                    f"{self.name} is no built dataset: it has no {INFO}. Name the --out folder of"
-                    " `structdamage build`, or ORG/NAME on the Hub."
-                )
-            from structdamage.hub.access import head_commit
-
-            self.folder, self.commit = None, head_commit(self.name, "dataset")
+    def __init__(self, location: Location, commit: str | None = None) -> None:
+        """With a `commit`, `location` is on the Hub even if a folder has its name."""
+        self.name, self.commit = os.fspath(location), commit or hub_commit(location, "dataset")
+        self.folder = None if self.commit else DatasetFolder(Path(location))
+        if self.folder and not self.folder.file(INFO).is_file():
+            raise UserError(
+                f"{self.name} is no built dataset: it has no {INFO}. Name the --out folder of"
+                " `structdamage build`, or ORG/NAME on the Hub."
+            )
         self.info = decode_info(self.file(INFO).read_bytes(), f"{self.name}/{INFO}")
 
     def file(self, name: str) -> Path:
@@ -96,9 +92,11 @@ def open_parquet(path: Path) -> "pq.ParquetFile":
         ) from error
 
 
-def is_hub_id(name: str) -> bool:
-    """ORG/NAME or ORG/NAME@REVISION, unless ORG is a folder here, which makes it a mistyped path."""
-    return (
-        bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+(@\S+)?", name))
-        and not Path(name.split("/")[0]).is_dir()
-    )
+def hub_commit(location: Location, kind: str) -> str | None:
+    """The commit that ORG/NAME[@REVISION] stands for; None for a path. A folder ORG makes it a path."""
+    is_id = isinstance(location, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+(@\S+)?", location)
+    if not is_id or Path(str(location).split("/")[0]).is_dir():
+        return None
+    from structdamage.hub.access import head_commit
+
+    return head_commit(str(location), kind)

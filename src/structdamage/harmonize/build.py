@@ -9,6 +9,7 @@ import msgspec
 from structdamage.builders.declarations import declared
 from structdamage.builders.spool import Spool
 from structdamage.cards.dataset_card import write_descriptions
+from structdamage.dataset import manifest
 from structdamage.dataset.folder import DatasetFolder
 from structdamage.dataset.info import (
     ATTRIBUTION,
@@ -24,16 +25,14 @@ from structdamage.dataset.info import (
 )
 from structdamage.dataset.reader import Dataset, Location
 from structdamage.errors import UserError
-from structdamage.harmonize import inputs, manifest, snapshots
+from structdamage.harmonize import accounting, inputs, snapshots
 from structdamage.harmonize.arrange import arrange
 from structdamage.harmonize.duplicates import Verdicts, find_copies
 from structdamage.harmonize.groups import RELATED
 from structdamage.harmonize.shards import plan_shards, write_shard
-from structdamage.harmonize.snapshots import Snapshot
+from structdamage.harmonize.snapshots import LAST_BUILD, LastBuild, Snapshot
 from structdamage.storage import Cache, code_version, digest, libraries
 from structdamage.workers import Workers, no_collection
-
-_LAST_BUILD, _VERDICTS = "last-build", "verdicts"
 
 
 class BuildResult(msgspec.Struct):
@@ -44,12 +43,6 @@ class BuildResult(msgspec.Struct):
     moved: dict[str, tuple[str, str]]  # id -> its earlier and its new split
     advice: list[str]
     synthetic: bool
-
-
-class _LastBuild(msgspec.Struct):
-    snapshots: dict[str, str]
-    state: str  # of the files that it left
-    advice: list[str]
 
 
 def build(
@@ -77,7 +70,7 @@ def build(
         earlier, cache = folder.info(), Cache(folder.cache)
         fresh, kept = inputs.choose(names, remove, raw_folder, earlier)
         sources = {name: declared(raw_folder / name) for name in fresh}
-        last = cache.load(_LAST_BUILD, _LastBuild) or _LastBuild({}, "", [])
+        last = cache.load(LAST_BUILD, LastBuild) or LastBuild({}, "", [])
         taken = {n: inputs.keep(n, last.snapshots.get(n), raw_folder, cache, pool) for n in kept}
         taken |= {n: snapshots.take(raw_folder / n, sources[n], cache, pool) for n in fresh}
         mode = splits or (earlier.splits if earlier else "grouped")
@@ -92,8 +85,8 @@ def build(
             info, advice = earlier, last.advice
         else:
             info, advice, moved, used = _assemble(taken, kept, mode, resplit, folder, pool)
-            cache.save(_LAST_BUILD, _LastBuild(scanned, _state(folder, info), advice))
-            folder.sweep(info, {_LAST_BUILD, *used})
+            cache.save(LAST_BUILD, LastBuild(scanned, _state(folder, info), advice))
+            folder.sweep(info, {LAST_BUILD, *used})
     if loose := inputs.loose_files(raw_folder):
         advice = [*advice, f"{raw_folder / loose[0]} was not read. Move it into a source's folder."]
     configs = {name: rows_by_split(shards) for name, shards in info.configs().items()}
@@ -150,7 +143,7 @@ def _assemble(
             (r for r in records if r.source in kept), Dataset(folder.root), spool
         )
 
-    verdicts_name = f"{code_version()}.{_VERDICTS}"
+    verdicts_name = f"{code_version()}.verdicts"
     copies = find_copies(records, signatures, pool, RELATED, cache.load(verdicts_name, Verdicts))
     cache.save(verdicts_name, copies.verdicts)
     before: list[str | None] = [None] * len(records)
@@ -159,7 +152,7 @@ def _assemble(
             raise UserError(
                 f"{folder.file(MANIFEST)}, which holds the splits, is missing. Restore it, or use --resplit."
             )
-        before = manifest.earlier_splits(folder.file(MANIFEST), records)
+        before = accounting.earlier_splits(folder.file(MANIFEST), records)
     sources = {name: taken[name].source for name in sorted(taken)}
     rows, leaks, moved = arrange(records, copies, sources, mode, before)
 
@@ -168,7 +161,7 @@ def _assemble(
     for shard, own, task in plan_shards(rows, records, sources, folder.root):
         shards.append(shard)
         entries += (
-            entry for row in own for entry in manifest.row_entries(row, records, shard.path)
+            entry for row in own for entry in accounting.row_entries(row, records, shard.path)
         )
         size = task.path.stat().st_size if task.path.exists() else None
         if size is None or size != sizes.get(shard.path, size):
@@ -177,7 +170,7 @@ def _assemble(
     del tasks
     ids = {entry.id for entry in entries}
     for name, files in left_out.items():
-        entries += manifest.left_out_entries(name, files, ids)
+        entries += accounting.left_out_entries(name, files, ids)
     entries.sort(key=lambda entry: entry.id)
     shards = [
         msgspec.structs.replace(s, size=(folder.root / s.path).stat().st_size) for s in shards

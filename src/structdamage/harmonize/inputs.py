@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from structdamage.builders.declarations import catalogue_names, declared
 from structdamage.builders.files import on_disk
 from structdamage.builders.spool import Members, Spool
 from structdamage.builders.walk import is_image
+from structdamage.dataset.folder import DatasetFolder
 from structdamage.dataset.info import Info, Shard
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import BadInput, UserError, suggest
@@ -135,6 +136,23 @@ def use_stored_copies(records: Iterable[Record], dataset: Dataset, spool: Spool)
             for name, ref in spool.unpack(on_disk(dataset.file(shard.path)), images).items():
                 if record := lost.get(name):
                     record.image, record.is_stored = ref, True
+
+
+def original_files(folder: DatasetFolder, ids: set[str]) -> Iterator[tuple[str, bytes]]:
+    """The raw files of these ids, as far as the cache knows them and they are still there."""
+    cache, names = Cache(folder.cache), {name.partition("/")[0] for name in ids}
+    last = cache.load(snapshots.LAST_BUILD, snapshots.LastBuild)
+    found = (
+        cache.load(file, Snapshot)
+        for n, file in (last.snapshots if last else {}).items()
+        if n in names
+    )
+    for scan in (
+        cache.load(name, Scan) for snapshot in filter(None, found) for name in snapshot.scans
+    ):
+        for record in scan.records if scan else ():
+            if record.id in ids and _is_unchanged(record):
+                yield record.id, record.image.read()
 
 
 def _is_unchanged(record: Record) -> bool:

@@ -86,9 +86,16 @@ def plan_shards(
                 len(own),
                 {SURFACES[surface]: count for surface, count in sorted(surfaces.items())},
                 {NAMES[class_id]: count for class_id, count in sorted(types.items())},
+                tuple(NAMES[class_id] for class_id in sorted(_drawn_classes(own))),
             )
             files = msgspec.msgpack.encode([_files(number, row) for number, row in part])
             yield shard, own, ShardTask(root / path, values, files, sum(r.record.size for r in own))
+
+
+def _drawn_classes(rows: list[Row]) -> set[int]:
+    labelled = [row.labels for row in rows if row.labels]
+    boxed = {box.category for labels in labelled for box in labels.boxes or ()}
+    return boxed.union(*{labels.mask_classes for labels in labelled})
 
 
 def _tasks(row: Row) -> tuple[str, ...]:

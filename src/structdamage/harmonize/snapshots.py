@@ -18,6 +18,14 @@ from structdamage.harmonize.scan import Scan, ScanTask, run_scan
 from structdamage.storage import Cache, code_version, digest
 from structdamage.workers import Workers
 
+LAST_BUILD = "last-build"
+
+
+class LastBuild(msgspec.Struct):
+    snapshots: dict[str, str]
+    state: str  # of the files that it left
+    advice: list[str]
+
 
 class Snapshot(msgspec.Struct):
     """One source as it was scanned."""

@@ -31,6 +31,11 @@ class Terms(msgspec.Struct, frozen=True):
         return self.commercial_use + self.redistributable, -len(self.obligations)
 
 
+def check_use(use: str | None) -> None:
+    if use not in (None, "commercial", "redistribute"):
+        raise UserError(f"--use is commercial or redistribute, not {use!r}.")
+
+
 def _creative_commons() -> Iterable[Terms]:
     duties = {"NC": "non-commercial", "SA": "share-alike", "ND": "no-derivatives"}
     for kind in ("BY", "BY-SA", "BY-NC", "BY-NC-SA", "BY-ND", "BY-NC-ND"):
@@ -44,9 +49,12 @@ def _open(names: str, *obligations: str) -> Iterable[Terms]:
     return (Terms(name, True, True, True, obligations) for name in names.split())
 
 
-def _research_only(names: str) -> Iterable[Terms]:
+def _research_only(names: str, models_shareable: bool) -> Iterable[Terms]:
     duties = ("credit", "non-commercial", "no-sharing")
-    return (Terms(f"LicenseRef-{name}", obligations=duties) for name in names.split())
+    return (
+        Terms(f"LicenseRef-{name}", False, False, models_shareable, duties)
+        for name in names.split()
+    )
 
 
 KNOWN = {
@@ -60,14 +68,13 @@ KNOWN = {
         *_open("ODbL-1.0 CDLA-Sharing-1.0", "credit", "notice", "share-alike"),
         *_open("GPL-2.0-only GPL-2.0-or-later", "credit", "notice", "share-alike"),
         *_open("GPL-3.0-only GPL-3.0-or-later", "credit", "notice", "share-alike"),
-        *_research_only("CrackForest-noncommercial DeepCrack-noncommercial CrackTree-academic"),
-        *_research_only("CrackVision12K-noncommercial CrackIT-academic GAPs-academic"),
-        *_research_only("S2DS-academic"),
-        Terms(
-            "LicenseRef-CODEBRIM", False, False, True, ("credit", "non-commercial", "no-sharing")
-        ),
+        *_research_only("CrackForest-noncommercial DeepCrack-noncommercial CODEBRIM", True),
+        *_research_only("NVIDIA-noncommercial", True),  # SegFormer's pretrained encoder
+        # These forbid all sharing, or some of their terms are not published.
+        *_research_only("S2DS-academic GAPs-academic CrackIT-academic CrackTree-academic", False),
+        *_research_only("CrackVision12K-noncommercial", False),
         Terms("LicenseRef-CrSpEE-image-rights-unclear", obligations=("credit", "no-sharing")),
-        Terms(PROPRIETARY, commercial_use=True, obligations=("no-sharing",)),
+        Terms(PROPRIETARY, True, False, True, ("no-sharing",)),
         Terms(UNKNOWN, obligations=("ask-the-owner",)),
     )
 }

@@ -1,0 +1,175 @@
+"""Commands that read a built dataset, or pass it on."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import structdamage
+from structdamage.cli.options import AsJson, Configs, DatasetName, Remove, Use, WorkerCount
+from structdamage.cli.output import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from structdamage.licenses.audit import Audit
+
+app = typer.Typer()
+
+
+@app.command()
+def audit(
+    dataset: DatasetName,
+    id: Annotated[str | None, Option("--id", help="One row, as SOURCE/PATH.")] = None,
+    image: Annotated[
+        Path | None, Option(metavar="FILE", help="One picture, or a copy of it.")
+    ] = None,
+    use: Use = None,
+    config: Configs = None,
+    as_json: AsJson = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """Licences and credits. With --use, exits with 1 if any row forbids it."""
+    result = structdamage.audit(dataset, id=id, image=image, use=use, configs=config or ())
+    if as_json:
+        print_json(result)
+    elif as_csv:
+        from structdamage import csvfile
+        from structdamage.licenses.audit import Finding
+
+        keys = Finding.__struct_fields__
+        say(
+            csvfile.as_csv(
+                keys, ([getattr(f, key) for key in keys] for f in result.findings)
+            ).rstrip("\n")
+        )
+    else:
+        _show_audit(result)
+    raise typer.Exit(1 if result.allowed is False else 0)
+
+
+def _show_audit(result: "Audit") -> None:
+    from structdamage.licenses.terms import OBLIGATIONS
+
+    if not (findings := result.findings):
+        say(f"The picture is not in {result.dataset}, so its terms are unknown.")
+        return
+    for finding in findings:
+        say(f"{finding.id} ({finding.match})" if finding.id else " + ".join(finding.sources))
+        lines = {"credit": [finding.attribution], "notice": finding.notices}
+        for title, texts in (
+            lines | {"evidence": finding.evidence, "conflict": finding.conflicts}
+        ).items():
+            for text in texts:
+                say(f"  {title:9}{text}")
+    say("")
+    print_table(
+        ["source", "rows", "license", "commercial", "shareable", "obligations"],
+        (
+            [
+                " + ".join(f.sources),
+                f.rows,
+                f.license,
+                f.commercial_use,
+                f.redistributable,
+                ", ".join(f.obligations),
+            ]
+            for f in findings
+        ),
+    )
+    for duty, meaning in OBLIGATIONS.items():
+        if any(duty in finding.obligations for finding in findings):
+            say(f"{duty}: {meaning}")
+    if result.use:
+        forbidding = sum(finding.rows for finding in findings if not finding.allowed)
+        say(
+            f"\n{forbidding:,} of {sum(f.rows for f in findings):,} rows forbid --use {result.use}."
+        )
+
+
+@app.command()
+def export(
+    dataset: DatasetName,
+    format: Annotated[Literal["imagefolder", "coco", "yolo", "masks"], Option("--format")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    config: Configs = None,
+    use: Use = None,
+    workers: WorkerCount = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the dataset for other tools, with each image's licence and credit."""
+    result = structdamage.export(
+        dataset, format=format, out=out, configs=config or (), use=use, workers=workers
+    )
+    if as_json:
+        print_json(result)
+        return
+    print_table(["split", "images"], result.rows.items())
+    for reason, count in result.left_out.items():
+        say(f"Left out {count:,} rows: {reason}.")
+    if result.polygon_iou is not None:
+        say(
+            f"Polygons match their masks at IoU {result.polygon_iou:.4f} (worst image {result.worst_polygon_iou:.4f})."
+        )
+    say(f"Wrote {' and '.join(result.tasks)} annotations to {result.out}.")
+
+
+@app.command()
+def report(
+    dataset: DatasetName,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="[default: DATASET/report.html]")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write one HTML page with charts, overlays, copies, leaks and rejected files."""
+    path = str(structdamage.report(dataset, out=out))
+    if as_json:
+        print_json({"out": path})
+    else:
+        say(f"Wrote {path}.")
+
+
+@app.command()
+def push(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A built dataset or a trained model.")],
+    repository: Annotated[str, Argument(metavar="REPO", help="ORG/NAME on the Hub.")],
+    private: Annotated[
+        bool, Option("--private", help="Create it private; refuse if it is public.")
+    ] = False,
+    tag: Annotated[str | None, Option(help="Tag the commit.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List what would be sent, offline.")] = False,
+    config: Configs = None,
+    include_restricted: Annotated[
+        bool,
+        Option("--include-restricted", help="With --private: send rows that may not be shared."),
+    ] = False,
+    remove: Remove = None,
+    as_json: AsJson = False,
+) -> None:
+    """Publish to the Hugging Face Hub in one commit, withholding what may not be shared."""
+    result = structdamage.push(
+        folder,
+        repository,
+        private=private,
+        tag=tag,
+        dry_run=dry_run,
+        configs=config or (),
+        include_restricted=include_restricted,
+        remove=remove or (),
+    )
+    if as_json:
+        print_json(result)
+        return
+    if dry_run:
+        print_table(["file", "bytes"], result.files.items())
+    if result.withheld:
+        rows = ([" + ".join(w.sources), w.config, w.rows, w.license] for w in result.withheld)
+        print_table(["withheld", "config", "rows", "terms that do not allow sharing"], rows)
+    if result.rows:
+        print_table(["config", "rows"], result.rows.items())
+    size = f"{len(result.files)} files, {sum(result.files.values()) / 1e6:,.1f} MB"
+    say(
+        f"Would send {size} to {repository}."
+        if dry_run
+        else f"{repository} is at {result.commit} ({size})."
+    )

@@ -1,0 +1,1 @@
+"""A built dataset in the formats of other tools, with each image's licence and credit."""
