@@ -13,8 +13,14 @@ if TYPE_CHECKING:
     from structdamage.harmonize.build import build as build
     from structdamage.harmonize.dedup import dedup as dedup
     from structdamage.hub.push import push as push
+    from structdamage.inference.evolve import evolve as evolve
+    from structdamage.inference.predict import predict as predict
     from structdamage.licenses.audit import audit as audit
     from structdamage.showcase import demo as demo
+    from structdamage.train.evaluation import evaluate as evaluate
+    from structdamage.train.run import train_classifier as train_classifier
+    from structdamage.train.run import train_segmenter as train_segmenter
+    from structdamage.train.studies import study as study
 
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
@@ -27,10 +33,23 @@ _HOMES = {
     "push": "hub.push",
     "report": "cards.report",
     "sources": "builders.declarations",
+    "train_classifier": "train.run",
+    "train_segmenter": "train.run",
+    "study": "train.studies",
+    "evaluate": "train.evaluation",
+    "predict": "inference.predict",
+    "evolve": "inference.evolve",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'structdamage' has no attribute {name!r}")
-    return getattr(import_module(f"structdamage.{_HOMES[name]}"), name)
+    try:
+        return getattr(import_module(f"structdamage.{_HOMES[name]}"), name)
+    except ModuleNotFoundError as error:
+        if not _HOMES[name].startswith(("train.", "inference.")):
+            raise
+        raise UserError(
+            f'This needs {error.name}: run pip install ".[train]" in the checkout.'
+        ) from error

@@ -20,9 +20,9 @@ class BadInput(Exception):
         return f"{self.code}: {self.detail}"
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence naming the closest known word, or all of them."""
+def suggest(word: str, known: Iterable[str], listed: int | None = None) -> str:
+    """A sentence naming the closest known word, or else the first `listed` of them."""
     by_lower = {name.lower(): name for name in known}
     if close := difflib.get_close_matches(word.lower(), by_lower, n=1):
         return f"Did you mean {by_lower[close[0]]!r}?"
-    return f"Choose from: {', '.join(by_lower.values())}."
+    return f"Choose from: {', '.join(list(by_lower.values())[:listed])}."

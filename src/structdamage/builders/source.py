@@ -31,6 +31,9 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     origin: Literal["publisher", "repackaged", "user"] = "user"
     publisher: str = ""  # shared by releases of one publisher
+    contains: tuple[
+        str, ...
+    ] = ()  # sources whose pictures it holds as crops, which no search finds
     synthetic: bool = False
 
     # Who made it

@@ -18,6 +18,8 @@ def escape_markdown(value: object) -> str:
         return value
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
+    if isinstance(value, float) or value is None:
+        return "-" if value is None else f"{value:.4f}"
     text = " ".join(str(value).split())
     # An underscore inside a word is no markup, and links would break if it were escaped.
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]", r"\\\g<0>", text)

@@ -1,11 +1,12 @@
 """The command line: a thin skin over the Python API."""
 
 import errno
+import logging
 import sys
 
 import typer
 
-from structdamage.cli import data, sharing
+from structdamage.cli import data, models, sharing
 from structdamage.errors import UserError
 
 app = typer.Typer(
@@ -17,6 +18,7 @@ app = typer.Typer(
 )
 app.add_typer(data.app)
 app.add_typer(sharing.app)
+app.add_typer(models.app)
 
 _FIXES = {
     errno.ENOSPC: "Free some space and run the command again.",
@@ -26,6 +28,10 @@ _FIXES = {
 
 
 def main() -> None:
+    log = logging.getLogger("structdamage")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
     try:
         app(prog_name="structdamage")
     except UserError as error:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import structdamage
 from structdamage.cli.options import AsJson, Remove, WorkerCount
-from structdamage.cli.output import print_json, print_table, say
+from structdamage.cli.output import note_unreadable, print_json, print_table, say
 
 if TYPE_CHECKING:
     from structdamage.harmonize.build import BuildResult
@@ -133,8 +133,7 @@ def dedup(
 ) -> None:
     """Find copies of pictures. Changes no file; exits with 1 if there are any."""
     result = structdamage.dedup(paths, against=against, sheet=sheet, workers=workers)
-    for path, reason in result.unreadable.items():
-        say(f"Note: {path}: {reason}.", remark=True)
+    note_unreadable(result.unreadable)
     found = len(result.duplicates)
     if as_json:
         print_json(result)

@@ -19,6 +19,11 @@ def say(text: str, remark: bool = False) -> None:
     print(text.encode(stream.encoding, "replace").decode(stream.encoding), file=stream)
 
 
+def note_unreadable(reasons: dict[str, str]) -> None:
+    for path, reason in reasons.items():
+        say(f"Note: {path}: {reason}.", remark=True)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns, with numbers to the right."""
     rows = list(rows)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -12,7 +12,8 @@ from structdamage.dataset.views import COMMERCIAL, SPLITS, TASK_COLUMNS
 from structdamage.errors import UserError, suggest
 from structdamage.licenses.terms import Terms
 
-FORMAT_VERSION = 1
+T = TypeVar("T")
+FORMAT_VERSION = 1  # of datasets and of models
 INFO, CARD, ATTRIBUTION = "structdamage.json", "README.md", "ATTRIBUTION.md"
 MANIFEST, FINGERPRINTS = "manifest.parquet", "fingerprints.parquet"
 SplitMode = Literal["grouped", "official"]
@@ -98,15 +99,19 @@ class _Version(msgspec.Struct):
     format_version: int
 
 
-def decode_info(data: bytes, where: str) -> Info:
+def decode_versioned(data: bytes, kind: type[T], where: str) -> T:
     try:
         if (version := msgspec.json.decode(data, type=_Version).format_version) > FORMAT_VERSION:
             raise UserError(
                 f"{where} has format version {version}. Upgrade structdamage to open it."
             )
-        info = msgspec.json.decode(data, type=Info)
+        return msgspec.json.decode(data, type=kind)
     except msgspec.DecodeError as error:
-        raise UserError(f"{where} is damaged ({error}). Restore it, or build anew.") from error
+        raise UserError(f"{where} is damaged ({error}). Restore it, or make it anew.") from error
+
+
+def decode_info(data: bytes, where: str) -> Info:
+    info = decode_versioned(data, Info, where)
     for shard in info.shards:
         if not re.fullmatch(r"data/[\w-]+/\w+/[\w-]+\.parquet", shard.path):
             raise UserError(f"{where} names a file outside the dataset: {shard.path}.")

@@ -13,8 +13,10 @@ from structdamage.dataset.folder import DatasetFolder
 from structdamage.dataset.info import INFO, Shard
 from structdamage.dataset.reader import Dataset, Location
 from structdamage.errors import UserError, suggest
+from structdamage.hub.push_model import push_model
 from structdamage.hub.release import Part, describe
 from structdamage.storage import digest
+from structdamage.train.checkpoint import MODEL_INFO
 
 if TYPE_CHECKING:
     from structdamage.hub.repository import Repository
@@ -51,9 +53,11 @@ def push(
         raise UserError(f"{repository} is no repository name. Write ORG/NAME.")
     if include_restricted and not private:
         raise UserError("--include-restricted needs --private as well.")
+    if Path(folder, MODEL_INFO).is_file():
+        return PushResult(repository, *push_model(Path(folder), repository, private, tag, dry_run))
     if not DatasetFolder(Path(folder)).file(INFO).is_file():
         raise UserError(f"{folder} is neither a built dataset nor a trained model.")
-    dataset = Dataset(folder)
+    dataset = Dataset(Path(folder))
     built = sorted({shard.config for shard in dataset.info.shards})
     for name in set(configs) - set(built):
         raise UserError(

@@ -18,7 +18,17 @@ from structdamage.storage import digest
 
 # The other settings can hold file names and private addresses.
 _PUBLIC_SETTINGS = (
-    *("name", "origin", "publisher", "synthetic", "title", "attribution", "citation", "country"),
+    *(
+        "name",
+        "origin",
+        "publisher",
+        "contains",
+        "synthetic",
+        "title",
+        "attribution",
+        "citation",
+        "country",
+    ),
     *("device", "license", "evidence", "conflicts", "notice", "permission", "commercial_use"),
     *("redistributable", "established", "config"),
 )

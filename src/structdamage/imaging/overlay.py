@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from structdamage.imaging.decode import open_image, to_8_bits
-from structdamage.imaging.turns import turn_pixels
+from structdamage.imaging.decode import decode_rgb
 
+Boxes = Iterable[tuple[Sequence[float], int, str]]
 # Class 1, the crack, is red; the golden ratio keeps the other hues apart.
 PALETTE = np.array(
     [colorsys.hsv_to_rgb((index - 1) * 0.618 % 1, 1, 255) for index in range(255)] + [(128,) * 3],
@@ -28,11 +28,15 @@ def preview(
     data: bytes,
     side: int,
     mask: np.ndarray | None = None,
-    boxes: Iterable[tuple[Sequence[float], int, str]] = (),
+    boxes: Boxes = (),
 ) -> Image.Image:
     """A picture reduced to fit a square, with its mask and its (bbox, class, name) boxes."""
-    image, turn = open_image(data)
-    pixels = turn_pixels(np.asarray(to_8_bits(image).convert("RGB")), turn)
+    return fit_square(decode_rgb(data), side, mask, boxes)
+
+
+def fit_square(
+    pixels: np.ndarray, side: int, mask: np.ndarray | None = None, boxes: Boxes = ()
+) -> Image.Image:
     scale = side / max(pixels.shape[:2])
     size = max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))
     pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,1 @@
+"""Data, augmentation, models, the one Accelerate loop, and metrics."""

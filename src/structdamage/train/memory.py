@@ -1,0 +1,73 @@
+"""The pictures that a checkpoint was trained on, so that it is never tested on them."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from structdamage.dataset.reader import Dataset, open_parquet
+from structdamage.dataset.tables import binary_array, write_parquet
+from structdamage.harmonize.candidates import best_matches
+from structdamage.storage import digest
+from structdamage.train.checkpoint import SEEN, Checkpoint
+from structdamage.train.selection import Example
+
+_SIDE, _SAME = 16, 0.9  # a quarter of the signature; a false match only costs a test row
+_SCHEMA = pa.schema({"key": pa.string(), "signature": pa.binary(), "redistributable": pa.bool_()})
+
+
+def _key(name: str, sha256: str) -> str:
+    """Tells a file, or a part of one, without naming it."""
+    return digest(sha256, name.partition("#")[2])
+
+
+def _signatures(dataset: Dataset, examples: list[Example]) -> np.ndarray:
+    ids, signatures = dataset.signatures()
+    place = {name: index for index, name in enumerate(ids)}
+    return signatures[:, :_SIDE, :_SIDE][[place[example.id] for example in examples]]
+
+
+def remember(
+    dataset: Dataset, examples: list[Example], parent: Checkpoint | None, folder: Path
+) -> None:
+    columns = [
+        [_key(example.id, example.source_sha256) for example in examples],
+        binary_array([signature.tobytes() for signature in _signatures(dataset, examples)]),
+        [example.shard.terms.redistributable for example in examples],
+    ]
+    inherited = [open_parquet(parent.file(SEEN)).read()] if parent else []
+    write_parquet(folder / SEEN, _SCHEMA, [pa.table(columns, schema=_SCHEMA), *inherited])
+
+
+def write_public(checkpoint: Checkpoint, path: Path) -> None:
+    """A signature is a kind of thumbnail, so restricted rows are remembered by key alone."""
+    table = open_parquet(checkpoint.file(SEEN)).read()
+    pairs = zip(table["signature"].to_pylist(), table["redistributable"].to_pylist())
+    public = binary_array([signature if is_free else None for signature, is_free in pairs])
+    write_parquet(path, _SCHEMA, [table.set_column(1, "signature", public)])
+
+
+def reasons_to_leave_out(
+    checkpoint: Checkpoint, dataset: Dataset, examples: list[Example]
+) -> list[str | None]:
+    table = open_parquet(checkpoint.file(SEEN)).read()
+    keys = set(table["key"].to_pylist())
+    manifest = dataset.manifest("id", "source_sha256", "duplicate_of", "group").to_pydict()
+    entries = [e for e in zip(*manifest.values()) if e[1] and _key(e[0], e[1]) in keys]
+    seen, groups = (
+        {survivor or name for name, _, survivor, _ in entries},
+        {entry[3] for entry in entries},
+    )
+    known = np.frombuffer(b"".join(filter(None, table["signature"].to_pylist())), np.int8)
+    matches = best_matches(known.reshape(-1, _SIDE, _SIDE), _signatures(dataset, examples), _SAME)
+    seen |= {examples[index].id for index in matches.first}
+    repackaged = {name for credit in checkpoint.info.credits for name in credit.contains}
+
+    def reason(example: Example) -> str | None:
+        if example.id in seen:
+            return "trained on"
+        if example.group in groups:
+            return "related to a training picture"
+        return "repackaged by a training source" if example.source in repackaged else None
+
+    return [reason(example) for example in examples]
