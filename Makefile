@@ -1,24 +1,46 @@
 PYTHON ?= python3
 BIN := .venv/bin
+STRUCTDAMAGE := $(BIN)/structdamage
 
-.PHONY: demo test
+# make release ORG=my-org [SOURCES="metu cracksc"] [TAG=v1] [TRAIN="--max-steps 100"]
+RAW := raw
+OUT := structdamage
+RUNS := runs
+PUSH := $(if $(TAG),--tag $(TAG))
+RELEASE_SETUP := .venv/.with-train
 
-demo: .venv/.installed
-	$(BIN)/structdamage demo
+.PHONY: demo test release
 
-test: .venv/.installed-dev
+demo: .venv/.with-base
+	$(STRUCTDAMAGE) demo
+
+test: .venv/.with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
 
+ifeq ($(filter release,$(MAKECMDGOALS))$(ORG),release)
+$(error Name the Hub organisation: make release ORG=my-org)
+endif
+
+release: $(RELEASE_SETUP)
+	$(STRUCTDAMAGE) download $(SOURCES) --raw "$(RAW)"
+	$(STRUCTDAMAGE) build --raw "$(RAW)" --out "$(OUT)"
+	$(STRUCTDAMAGE) audit "$(OUT)"
+	$(STRUCTDAMAGE) push "$(OUT)" $(ORG)/structdamage $(PUSH)
+	$(call baseline,surface,classify --target surface)
+	$(call baseline,damaged,classify --target damaged)
+	$(call baseline,cracks,segment)
+
+define baseline
+	$(STRUCTDAMAGE) train $(2) "$(OUT)" --use redistribute --out "$(RUNS)/$(1)" $(TRAIN)
+	$(STRUCTDAMAGE) push "$(RUNS)/$(1)" $(ORG)/structdamage-$(1) $(PUSH)
+endef
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e .
-	touch $@
-
-.venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e ".[dev]"
+.venv/.with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -e ".$(if $(filter-out base,$*),[$*])"
 	touch $@

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from helpers import TINY_CLASSIFIER, TINY_SEGMENTER
 from hypothesis import settings
 from loopback_hub import Hub
 
@@ -12,6 +13,11 @@ settings.register_profile("fuzz", max_examples=5000, deadline=None, database=Non
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_pixel_cache(tmp_path_factory):
+    os.environ["STRUCTDAMAGE_CACHE"] = str(tmp_path_factory.mktemp("pixels"))
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +46,20 @@ def hub(tmp_path):
     with Hub(tmp_path / "hf-home") as server:
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def classifier(demo, tmp_path_factory):
+    """Trained on the demo from random weights, so that no test needs a network."""
+    out = tmp_path_factory.mktemp("classifier")
+    structdamage.train_classifier(demo, out=out, **TINY_CLASSIFIER)
+    return out
+
+
+@pytest.fixture(scope="session")
+def segmenter(demo, tmp_path_factory):
+    out = tmp_path_factory.mktemp("segmenter")
+    structdamage.train_segmenter(
+        demo, out=out, **TINY_SEGMENTER | {"max_steps": 80, "learning_rate": 3e-3}
+    )
+    return out

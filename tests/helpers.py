@@ -17,6 +17,14 @@ import structdamage
 from structdamage.builders.synthetic import surface
 from structdamage.harmonize.taxonomy import NAMES, SURFACES
 
+TINY_CLASSIFIER = {
+    "model": "test_resnet",
+    "pretrained": False,
+    "image_size": 48,
+    "batch_size": 8,
+    "max_steps": 8,
+}
+TINY_SEGMENTER = TINY_CLASSIFIER | {"model": "Unet:test_resnet", "image_size": 64}
 SIZE = (96, 64)
 BOX = [10, 20, 30, 15]  # x, y, width, height: off centre, so every turn moves it
 

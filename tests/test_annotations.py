@@ -314,6 +314,14 @@ def test_a_two_point_polygon_is_drawn_as_a_line(tmp_path):
     assert row.mask_pixels.sum() == 30 and row.objects["polygons"] == [[]]
 
 
+def test_repeated_rectangles_are_no_mask_even_beside_an_empty_one(tmp_path):
+    document = json.loads(coco(["a.jpg"], "crack", segmentation=[[10, 20, 10, 35, 40, 35, 40, 20]]))
+    empty = {"bbox": [-1, -1, 0, 0], "segmentation": [[-1] * 8]}
+    document["annotations"].append(document["annotations"][0] | empty)
+    row = build_own(tmp_path, A | {"all.json": json.dumps(document)})["a.jpg"]
+    assert (row.boxes, row.has_mask) == (CRACK, False)
+
+
 def test_yolo_polygons(tmp_path):
     ring = " ".join(
         str(v / (96, 64)[i % 2]) for i, v in enumerate([10, 20, 40, 20, 40, 35, 10, 35])

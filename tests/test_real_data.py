@@ -41,6 +41,7 @@ def test_rdd4d_keeps_each_picture_once(shared, built):
 
 
 def test_the_known_traps(shared, built):
+    assert not any(row.has_mask for row in built.rows.values() if row.source == "rdd4d")
     rotated = built.rows["concornet2023/Images/train/images/alum_ (47).jpg"]
     assert (rotated.width, rotated.height) == (1800, 4000) and "rotated" in rotated.repairs
     shares = [

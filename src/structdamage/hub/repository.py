@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import httpx2
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, GitCommitInfo, HfApi
 
 from structdamage.errors import UserError
 from structdamage.hub.access import explained, status_of
@@ -48,14 +48,15 @@ class Repository:
             else []
         )
         tagged = next((ref.target_commit for ref in tags if ref.name == tag), None)
-        if tagged:
+        # The title tells the content, so this very release may be pushed again under its tag.
+        if tagged and (tagged != self.head or self._call(self._commits)[0].title != message):
             raise UserError(f"{self.name} has the tag {tag} already. Choose another.")
         stale = [CommitOperationDelete(name) for name in sorted(self.files.intersection(delete))]
 
         def attempt() -> str:
             # A commit can land although its answer is lost.
             if self._api.repo_info(self.name, repo_type=self.kind).sha != self.head:
-                last, *earlier = self._api.list_repo_commits(self.name, repo_type=self.kind)
+                last, *earlier = self._commits()
                 if last.title == message and earlier and earlier[0].commit_id == self.head:
                     return last.commit_id
                 raise UserError(f"{self.name} changed during the push. Run the command again.")
@@ -77,6 +78,9 @@ class Repository:
                 )
             )
         return commit
+
+    def _commits(self) -> list[GitCommitInfo]:
+        return self._api.list_repo_commits(self.name, repo_type=self.kind)
 
     def _call(self, request: Callable[[], T]) -> T:
         with explained(self.name):

@@ -112,9 +112,8 @@ def _is_outline(raw: bytes) -> bool:
         return False
     if not isinstance(rings, list):
         return rings is not None
-    corners = [set(zip(ring[::2], ring[1::2])) for ring in rings if ring]
-    return len(corners) > 1 or any(
-        len(own) != 4 or any(len(set(axis)) != 2 for axis in zip(*own)) for own in corners
+    return len(rings) > 1 or any(
+        0 < len(ring) < 8 or len(set(ring[::2])) > 2 or len(set(ring[1::2])) > 2 for ring in rings
     )
 
 
