@@ -22,6 +22,16 @@ from structdamage.harmonize import batches
 
 OLD, NEW = within("a", tiles(range(4))), within("b", tiles(range(4, 8)))
 
+KILLED_AT_RENAME = """
+import itertools, os, sys, structdamage
+budget, parent = itertools.count(int(sys.argv[1]), -1), os.getpid()
+def hook(event, _):
+    if event == "os.rename" and os.getpid() == parent and not next(budget):
+        os.kill(parent, 9)
+sys.addaudithook(hook)
+structdamage.build()
+"""
+
 
 def files_in_card(out):
     lines = (out / "README.md").read_text().splitlines()
@@ -39,23 +49,13 @@ def test_a_kill_at_any_rename_leaves_a_whole_dataset_and_the_next_build_is_clean
     for survived in itertools.count():
         shutil.rmtree(out)
         shutil.copytree(saved, out)
-        if not (child := os.fork()):
-            budget, parent = itertools.count(survived, -1), os.getpid()
-
-            def hook(event, _, budget=budget, parent=parent):
-                if event == "os.rename" and os.getpid() == parent and not next(budget):
-                    os.kill(parent, signal.SIGKILL)
-
-            sys.addaudithook(hook)
-            try:
-                structdamage.build(raw=tmp_path / "raw", out=out)
-            finally:
-                os._exit(0)
-        was_killed = os.waitpid(child, 0)[1] != 0
+        command = [sys.executable, "-c", KILLED_AT_RENAME, str(survived)]
+        status = subprocess.run(command, cwd=tmp_path).returncode
+        assert status in (0, -signal.SIGKILL)
         assert files_in_card(out) in (before, after)
         assert sum(finding.rows for finding in structdamage.audit(out).findings) in (4, 9)
         assert contents(build(tmp_path).out) == clean
-        if not was_killed:
+        if status == 0:
             break
     assert survived > 10
 
@@ -82,15 +82,17 @@ def test_a_stopped_build_takes_its_workers_along(tmp_path, stop):
     write(tmp_path / "raw", NEW)
     stall = "import time, structdamage.harmonize.batches as b; b.decode_luma = lambda *_: time.sleep(60)"
     command = [sys.executable, "-c", f"{stall}; from structdamage.cli import main; main()", "build"]
-    with psutil.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+    listening = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with psutil.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=listening
+    ) as process:
         while not (workers := process.children()):
             time.sleep(0.01)
         time.sleep(0.3)
         process.send_signal(stop)
         assert "Traceback" not in process.communicate(timeout=20)[1] and process.returncode
-    assert all(
-        not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE for worker in workers
-    )
+    _, alive = psutil.wait_procs(workers, timeout=3)
+    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
     assert contents(tmp_path / "structdamage") == before and len(build(tmp_path).rows) == 8
 
 

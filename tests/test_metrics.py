@@ -107,8 +107,8 @@ def test_losses_match_other_implementations():
     )
     expected = {
         "ce": torch.nn.functional.cross_entropy(logits, target),
-        "dice": smp.DiceLoss("multiclass", [1, 2], smooth=1)(logits, target),
-        "iou": smp.JaccardLoss("multiclass", [1, 2], smooth=1)(logits, target),
+        "dice": smp.DiceLoss("multiclass", classes=[1, 2], smooth=0.5)(logits, target),
+        "iou": smp.JaccardLoss("multiclass", classes=[1, 2], smooth=1)(logits, target),
     }
     p, r = logits.softmax(1).numpy(), np.eye(3)[target].transpose(0, 3, 1, 2)
     weight = 1 / r.sum((0, 2, 3)) ** 2

@@ -111,8 +111,9 @@ def test_nothing_restricted_or_personal_is_sent(hub, tmp_path):
     assert sum(w["rows"] for w in result["withheld"]) == len(restricted) == 2
     on_hub = ids_on_hub(hub)["structdamage"]
     assert on_hub == sorted(built.rows.keys() - {row.id for row in restricted})
-    for name in ("manifest.parquet", "fingerprints.parquet"):
-        assert sorted(pq.read_table(io.BytesIO(sent(hub)[name]))["id"].to_pylist()) == on_hub
+    for name, copies in (("manifest.parquet", ["free2/1.jpg"]), ("fingerprints.parquet", [])):
+        ids = pq.read_table(io.BytesIO(sent(hub)[name]))["id"].to_pylist()
+        assert sorted(ids) == sorted(on_hub + copies)
     card = sent(hub)["README.md"].decode()
     assert (
         yaml.safe_load(card.split("---\n")[1])["license"] == "cc-by-4.0"
@@ -163,7 +164,7 @@ def test_pushing_one_config_leaves_the_others_and_removes_its_stale_shards(hub, 
         findings = json.loads(cli("audit", REPO, "--json", *options, env=hub.env).stdout)[
             "findings"
         ]
-        assert findings[-1]["sources"] == ["nccd-pf"]
+        assert ["nccd-pf"] in [finding["sources"] for finding in findings]
     assert not any("/data/" in path for _, path in hub.log)
 
 

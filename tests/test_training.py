@@ -280,7 +280,7 @@ def test_a_card_shows_no_picture_that_may_not_be_shared(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"model": "DenseNet210"}, "Did you mean 'DenseNet201'"),
+        ({"model": "DenseNet210"}, "Did you mean 'densenet201'"),
         ({"classes": ["rood", "brick"]}, "Did you mean 'road'"),
         ({"classes": ["cob,tile"]}, "No training row"),
         ({"configs": ["comercial"]}, "Did you mean 'commercial'"),

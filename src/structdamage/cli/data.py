@@ -29,11 +29,19 @@ def demo(
 
 
 @app.command()
-def sources(name: Annotated[str | None, Argument()] = None, as_json: AsJson = False) -> None:
+def sources(
+    name: Annotated[str | None, Argument()] = None,
+    as_json: AsJson = False,
+    markdown: Annotated[bool, Option("--markdown", help="Print the manual's page.")] = False,
+) -> None:
     """List the catalogue, or describe one source."""
     entries = [source.summary() for source in structdamage.sources(name)]
     if as_json:
         print_json(entries)
+    elif markdown:
+        from structdamage.cards.catalogue_page import catalogue_page
+
+        say(catalogue_page().rstrip("\n"))
     elif name:
         for key, value in entries[0].items():
             for line in value if isinstance(value, list) else [value]:

@@ -53,7 +53,8 @@ def choose(
     names: Sequence[str], remove: Sequence[str], raw: Path, earlier: Info | None
 ) -> tuple[list[str], list[str]]:
     """The sources to read from `raw`, and those to keep as they are."""
-    present, built = folders_in(raw), list(earlier.sources) if earlier else []
+    tallies = earlier.tallies if earlier else {}
+    present, built = folders_in(raw), [n for n, t in tallies.items() if t.kept or t.merged]
     for name in remove:
         if name not in {*built, *present}:
             raise UserError(
@@ -123,7 +124,13 @@ def load(taken: Iterable[Snapshot], cache: Cache) -> Inputs:
 
 def use_stored_copies(records: Iterable[Record], dataset: Dataset, spool: Spool) -> None:
     """Where the files of a kept source have gone or changed, read its pictures from the dataset."""
-    lost = {record.id: record for record in records if not _is_unchanged(record)}
+    intact: dict[bytes, bool] = {}  # one member speaks for its archive; writing checks them all
+    lost = {}
+    for record in records:
+        if record.image.container not in intact:
+            intact[record.image.container] = _is_unchanged(record)
+        if not intact[record.image.container]:
+            lost[record.id] = record
     sources = {record.source for record in lost.values()}
     for shard in dataset.info.shards:
         if shard.sources[0] in sources:
@@ -158,8 +165,8 @@ def original_files(folder: DatasetFolder, ids: set[str]) -> Iterator[tuple[str, 
 def _is_unchanged(record: Record) -> bool:
     ref = record.image
     try:
-        if ref.zip_method is not None:
+        if ref.zip_method is not None or not ref.stamp:
             return hashlib.sha256(ref.read()).hexdigest() == record.sha256
-        return ref.stamp == 0 or on_disk(os.fsdecode(ref.container)) == ref
+        return on_disk(os.fsdecode(ref.container)) == ref
     except (OSError, BadInput):
         return False

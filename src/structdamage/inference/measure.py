@@ -36,7 +36,8 @@ def measure(mask: np.ndarray) -> Iterator[Crack]:
 
 def _length_and_widest(region: np.ndarray) -> tuple[float, float]:
     depth = cv2.distanceTransform(region, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    middle = _without_spurs(skeleton(region), depth)
+    # The default thinning erases a diagonal line of even width altogether.
+    middle = _without_spurs(skeleton(region, "lee"), depth)
     # A contour runs along both sides of a thin line. Straightening it removes the staircase,
     # which would add up to 8% to a slanted crack.
     contours, _ = cv2.findContours(middle, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
@@ -64,4 +65,4 @@ def _without_spurs(line: np.ndarray, depth: np.ndarray) -> np.ndarray:
     is_spur = np.zeros(count, bool)
     is_spur[labels[neighbours == 1]] = True
     is_spur &= boxes[:, cv2.CC_STAT_AREA] < 2 * reach
-    return skeleton(line * ~is_spur[labels])
+    return skeleton(line * ~is_spur[labels], "lee")

@@ -1,5 +1,6 @@
 """Run a network on pictures: squares for a classifier, blended tiles for a segmenter."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -33,19 +34,17 @@ class Predictor:
     def bands(self, pixels: np.ndarray) -> Iterator[tuple[slice, torch.Tensor]]:
         """A segmenter's logits from the top down. Only one row of tiles is held at a time."""
         height, width = pixels.shape[:2]
-        tops, carried = _starts(height), None
+        (tops, tall), (lefts, wide), carried = _tiling(height), _tiling(width), None
         for top, next_top in zip(tops, [*tops[1:], height]):
             # The last channel sums the weights.
-            band = torch.zeros(
-                len(self.info.classes) + 2, min(TILE, height), width, device=self.device
-            )
+            band = torch.zeros(len(self.info.classes) + 2, tall, width, device=self.device)
             if carried is not None:
                 band[:, : carried.shape[1]] = carried
-            for left in _starts(width):
-                logits = self._tile(pixels[top : top + TILE, left : left + TILE])
+            for left in lefts:
+                logits = self._tile(pixels[top : top + tall, left : left + wide])
                 weight = torch.outer(*(_ramp(side) for side in logits.shape[1:])).to(self.device)
-                band[:-1, :, left : left + TILE] += logits * weight
-                band[-1, :, left : left + TILE] += weight
+                band[:-1, :, left : left + wide] += logits * weight
+                band[-1, :, left : left + wide] += weight
             done, carried = band[:, : next_top - top], band[:, next_top - top :]
             yield slice(top, next_top), done[:-1] / done[-1]
 
@@ -73,10 +72,11 @@ class Predictor:
         return np.concatenate([self.decide(logits)[0] for _, logits in self.bands(pixels)])
 
 
-def _starts(length: int) -> list[int]:
-    """Evenly spaced, overlapping by at least `OVERLAP`."""
-    count = max(1, -(-(length - OVERLAP) // (TILE - OVERLAP)))
-    return np.linspace(0, max(0, length - TILE), count).round().astype(int).tolist()
+def _tiling(length: int) -> tuple[list[int], int]:
+    """The starts and the side of the fewest and smallest tiles that overlap by `OVERLAP`."""
+    count = max(1, math.ceil((length - OVERLAP) / (TILE - OVERLAP)))
+    side = min(length, math.ceil((length + (count - 1) * OVERLAP) / count / _STRIDE) * _STRIDE)
+    return np.linspace(0, length - side, count).round().astype(int).tolist(), side
 
 
 def _ramp(length: int) -> torch.Tensor:

@@ -38,22 +38,28 @@ def flip(batch: torch.Tensor, transpose: bool) -> torch.Tensor:
     return turned
 
 
-def warp(pictures: torch.Tensor) -> torch.Tensor:
-    """The paper's flips, rotation by up to 70 degrees, crop and perspective, in one resampling."""
-    count, _, height, width = pictures.shape
+def warp(batch: torch.Tensor) -> torch.Tensor:
+    """The paper's rotation by up to 70 degrees, crop and perspective, in one resampling, in place.
+
+    Only half the pictures: resampling smooths texture, which tells one surface from another.
+    """
+    count, _, height, width = (pictures := batch[: len(batch) // 2]).shape
     angle = _uniform(pictures, -_MAX_ROTATION, _MAX_ROTATION)
-    zoom = _uniform(pictures, 0.7, 1.0, 1) * _uniform(pictures, -1, 1, 2).sign()
+    zoom = _uniform(pictures, 0.7, 1.0, 1)
     rotation = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
     matrix = pictures.new_ones(count, 3, 3)
     matrix[:, :2, :2] = rotation * zoom[:, None]
-    matrix[:, :2, 2] = _uniform(pictures, -1, 1, 2) * (1 - zoom.abs())
+    matrix[:, :2, 2] = _uniform(pictures, -1, 1, 2) * (1 - zoom)
     matrix[:, 2, :2] = _uniform(pictures, -0.1, 0.1, 2)
     y, x = torch.meshgrid(
         *(torch.linspace(-1, 1, n, device=pictures.device) for n in (height, width)), indexing="ij"
     )
     points = matrix @ torch.stack([x, y, torch.ones_like(x)]).view(3, -1)
     grid = (points[:, :2] / points[:, 2:]).view(count, 2, height, width).permute(0, 2, 3, 1)
-    return functional.grid_sample(pictures, grid, padding_mode="reflection", align_corners=True)
+    batch[:count] = functional.grid_sample(
+        pictures, grid, padding_mode="reflection", align_corners=True
+    )
+    return batch
 
 
 def recolour(pictures: torch.Tensor) -> torch.Tensor:

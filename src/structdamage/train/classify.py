@@ -44,11 +44,12 @@ class Classify:
 
     def augmented(self, batch: Batch) -> Batch:
         pictures, labels = batch
-        if self._info.target == "surface":
-            pictures = augment.blur(augment.warp(augment.channels_last(pictures)))
-        else:
-            # A crop or a blur could remove the damage, and a user's classes may be directions.
-            pictures = augment.channels_last(augment.flip(pictures, self._info.target == "damaged"))
+        # A user's own classes may be directions, which a quarter turn would swap.
+        pictures = augment.channels_last(
+            augment.flip(pictures, self._info.target != "source-label")
+        )
+        if self._info.target == "surface":  # a crop or a blur could remove damage
+            pictures = augment.blur(augment.warp(pictures))
         return augment.normalise(
             augment.recolour(pictures), self._info.mean, self._info.std
         ), labels

@@ -135,7 +135,6 @@ def save(module: Any, info: ModelInfo, folder: Path) -> None:
                 "_model_class": type(module).__name__,
                 "encoder_weights": None,
             }
-        config |= {"id2label": dict(enumerate(["background", *info.classes]))}
         save_file(module.state_dict(), folder / WEIGHTS, {"format": "pt"})
     (folder / CONFIG).write_text(json.dumps(config, indent=1))
 

@@ -81,7 +81,7 @@ def run(
     selection: Selection, settings: dict[str, Any], out: Path, use: str | None = None
 ) -> ModelInfo:
     task: Task = "segment" if selection.target == "mask" else "classify"
-    recipe, parent = _completed(task, settings)
+    recipe, parent = completed_recipe(task, settings)
     rows = [
         [(e.shard.path, e.id) for e in part]
         for part in (selection.train, selection.validation, selection.test)
@@ -129,7 +129,7 @@ def run(
     return info
 
 
-def _completed(task: Task, settings: dict[str, Any]) -> tuple[Recipe, Checkpoint | None]:
+def completed_recipe(task: Task, settings: dict[str, Any]) -> tuple[Recipe, Checkpoint | None]:
     """The recipe with its defaults filled in, and the checkpoint that it starts from, if any."""
     given = {key: value for key, value in settings.items() if value is not None}
     name, parent = str(given.pop("model", _DEFAULTS[task]["model"])), None

@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from tokenize import TokenError
 
 import numpy as np
 
@@ -32,6 +33,18 @@ _PEER_TASKS = {
 }
 _GAPS_CLASSES = ("intact road", "applied patch", "pothole", "inlaid patch", "open joint", "crack")
 _GAPS_WINDOW = 64
+# NumPy parses its header as Python, and lets these through.
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    KeyError,
+    EOFError,
+    SyntaxError,
+    TokenError,
+    OverflowError,
+    MemoryError,
+    zipfile.BadZipFile,
+)
 
 
 def read_peer(inventory: Inventory) -> None:
@@ -162,7 +175,7 @@ def _rows(array: FileRef) -> Iterator[np.ndarray]:
             yield np.frombuffer(stream.read(math.prod(shape) * dtype.itemsize), dtype).reshape(
                 shape
             )
-    except ValueError as error:
+    except _MALFORMED as error:
         raise BadInput("bad-array", f"cut short or no array of images ({error})") from error
 
 
@@ -170,5 +183,5 @@ def _small_array(file: FileRef) -> np.ndarray:
     try:
         loaded = np.load(io.BytesIO(file.read()), allow_pickle=False)
         return loaded if isinstance(loaded, np.ndarray) else loaded["data"]
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+    except _MALFORMED as error:
         raise BadInput("bad-array", f"it cannot be read ({error}); download it again") from error
