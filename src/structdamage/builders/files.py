@@ -4,8 +4,11 @@ import hashlib
 import io
 import os
 import struct
+import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, BinaryIO
 
 import msgspec
@@ -16,6 +19,7 @@ MAX_FILE_BYTES = 2 << 30
 STORED, DEFLATE, DEFLATE64 = 0, 8, 9
 ZIP_HEADER = struct.Struct("<4s22xHH")  # signature, length of the name, length of the extras
 _BLOCK = 1 << 16
+_FILES_AHEAD, _BYTES_AHEAD = 32, 1 << 20  # larger files are read ahead by the system anyway
 
 
 class FileRef(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -91,6 +95,42 @@ class FileRef(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
             return inflate64.Inflater().inflate
         return zlib.decompressobj(-zlib.MAX_WBITS).decompress if self.zip_method else bytes
+
+
+def read_ahead(refs: Iterable[FileRef]) -> Iterator[Callable[[], bytes]]:
+    """Each file's `read`, with the disk already at work on the next few."""
+    opened: deque[tuple[FileRef, int | None]] = deque()
+
+    def oldest() -> Iterator[Callable[[], bytes]]:
+        ref, descriptor = opened[0]
+        is_plain = descriptor is not None and ref.zip_method is None
+        yield partial(os.pread, descriptor or 0, ref.size, ref.offset) if is_plain else ref.read
+        if opened.popleft()[1] is not None:
+            os.close(descriptor or 0)
+
+    try:
+        for ref in refs:
+            opened.append((ref, _announced(ref)))
+            if len(opened) > _FILES_AHEAD:
+                yield from oldest()
+        while opened:
+            yield from oldest()
+    finally:
+        for _, descriptor in opened:
+            if descriptor is not None:
+                os.close(descriptor)
+
+
+def _announced(ref: FileRef) -> int | None:
+    """A descriptor of the file; None leaves it, and any fault, to `read`."""
+    if sys.platform != "linux" or ref.size > _BYTES_AHEAD:
+        return None
+    try:
+        descriptor = os.open(ref.container, os.O_RDONLY)
+    except OSError:
+        return None
+    os.posix_fadvise(descriptor, ref.offset, ref.size + 1, os.POSIX_FADV_WILLNEED)
+    return descriptor
 
 
 def on_disk(path: str | os.PathLike[str], status: os.stat_result | None = None) -> FileRef:

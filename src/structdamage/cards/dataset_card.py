@@ -50,7 +50,7 @@ def dataset_card(info: Info) -> str:
     terms = combine(shard.terms for shard in info.shards)
     metadata = {
         "pretty_name": "StructDamage (synthetic demo)" if info.synthetic else "StructDamage",
-        **hub_license(terms, ATTRIBUTION),
+        **hub_license(terms, ATTRIBUTION, info.repository and f"datasets/{info.repository}"),
         "task_categories": ["image-classification", "object-detection", "image-segmentation"],
         "tags": ["cracks", "structural-damage", *["synthetic"] * info.synthetic],
         "configs": [

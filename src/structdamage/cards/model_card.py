@@ -27,7 +27,7 @@ def write_model_card(info: ModelInfo, folder: Path, repository: str = "") -> Non
         else "structdamage"
     )
     metadata: dict[str, Any] = {
-        **hub_license(info.terms, f"{CARD}#terms"),
+        **hub_license(info.terms, f"{CARD}#terms", repository),
         "library_name": library,
         "pipeline_tag": task,
         "tags": ["cracks", "structural-damage", *["synthetic"] * info.synthetic],

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files import FileRef, read_ahead
 from structdamage.builders.photos import Photo, find_photos
 from structdamage.dataset.reader import Dataset, Location
 from structdamage.errors import BadInput, UserError
@@ -91,9 +91,10 @@ def fingerprint(
 
 def _fingerprint_files(task: bytes) -> tuple[bytes, np.ndarray]:
     decoder, outcomes = Decoder(), list[Picture | str]()
-    for file in msgspec.msgpack.decode(task, type=list[FileRef]):
+    files = msgspec.msgpack.decode(task, type=list[FileRef])
+    for read, file in zip(read_ahead(files), files):
         try:
-            sha256, luma = decoder.decode(file.read())
+            sha256, luma = decoder.decode(read())
             outcomes.append(Picture(file, sha256, file.size, *luma.size, luma.is_colour))
         except BadInput as problem:
             outcomes.append(str(problem))

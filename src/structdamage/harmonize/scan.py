@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from structdamage.builders.files import read_ahead
 from structdamage.builders.inventory import folder_of
 from structdamage.builders.sample import Sample, Tags
 from structdamage.builders.source import Source
@@ -58,9 +59,10 @@ class Scanner:
             for record in self._records:
                 record.image = in_pack(pack, *places[record.path])
         else:
-            for sample in self._task.samples:
+            samples = self._task.samples
+            for read, sample in zip(read_ahead(sample.image for sample in samples), samples):
                 try:
-                    data = sample.image.read()
+                    data = read()
                     sha256, luma = self._decoder.decode(data)
                 except BadInput as problem:
                     self._rejected.append(LeftOut(sample.path, True, str(problem)))

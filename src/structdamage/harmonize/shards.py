@@ -3,14 +3,14 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import pyarrow as pa
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files import FileRef, read_ahead
 from structdamage.builders.source import Source
 from structdamage.dataset.info import Shard
 from structdamage.dataset.schema import COLUMNS, IMAGE_COLUMNS, arrow_schema
@@ -176,8 +176,8 @@ def write_shard(task: ShardTask) -> None:
 
     def row_groups() -> Iterator[pa.Table]:
         images, size = [], 0
-        for end, entry in enumerate(files, 1):
-            images.append(_stored_bytes(entry))
+        for end, (read, entry) in enumerate(zip(read_ahead(e.image for e in files), files), 1):
+            images.append(_stored_bytes(entry, read))
             size += len(images[-1]) + len(entry.mask or b"")
             if size >= ROW_GROUP_BYTES or end == len(files):
                 own, part = (
@@ -195,9 +195,9 @@ def write_shard(task: ShardTask) -> None:
     write_parquet(task.path, schema, row_groups())
 
 
-def _stored_bytes(entry: _Files) -> bytes:
+def _stored_bytes(entry: _Files, read: Callable[[], bytes]) -> bytes:
     try:
-        data = entry.image.read()
+        data = read()
         if entry.sha256 and hashlib.sha256(data).hexdigest() != entry.sha256:
             raise BadInput("changed", "it is not the file that was scanned")
         return storable(data, entry.repairs)

@@ -29,7 +29,7 @@ _LATEX = {
 }
 
 
-def hub_license(terms: Terms, link: str) -> dict[str, str]:
+def hub_license(terms: Terms, file: str, repository: str) -> dict[str, str]:
     """One licence is named only when it covers everything, unmodified."""
     if terms.license.lower() in _HUB_IDS and terms == terms_of(terms.license):
         return {"license": terms.license.lower()}
@@ -37,7 +37,10 @@ def hub_license(terms: Terms, link: str) -> dict[str, str]:
     return {
         "license": "other",
         "license_name": name if terms.redistributable else "restricted",
-        "license_link": link,
+        # The Hub takes only an address here.
+        "license_link": f"https://huggingface.co/{repository}/blob/main/{file}"
+        if repository
+        else file,
     }
 
 
