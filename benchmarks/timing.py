@@ -14,15 +14,13 @@ STRUCTDAMAGE = [sys.executable, "-m", "structdamage"]
 PEERS = Path(__file__).parent / "peers"
 
 
-def run(command, cwd=None, env=None):
+def run(command, cwd=None, watch_memory=True):
     """Seconds, and the peak proportional set size in MB (shared pages count once)."""
     with tempfile.TemporaryFile() as log:
         start, peak = time.perf_counter(), 0
-        process = subprocess.Popen(
-            list(map(str, command)), cwd=cwd, env=env, stdout=log, stderr=log
-        )
+        process = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=log, stderr=log)
         while not _ended(process):
-            peak = max(peak, _memory(process.pid))
+            peak = max(peak, _memory(process.pid) if watch_memory else 0)
         seconds = time.perf_counter() - start
         log.seek(0)
         output = log.read().decode(errors="replace")
@@ -49,10 +47,11 @@ def _memory(pid):
 def compare(title, commands, runs):
     """Each run starts in an empty folder. The first command is ours."""
     results = {name: [] for name in commands}
-    for _ in range(runs):
+    for number in range(runs):
         for name, command in commands.items():
             folder = tempfile.mkdtemp()
-            results[name].append(run(command, folder))
+            # Watching memory takes a core from the command, so only the first run does it.
+            results[name].append(run(command, folder, not number))
             shutil.rmtree(folder)
     medians = {name: statistics.median(s for s, _ in own) for name, own in results.items()}
     print(f"\n{title}, median of {runs}")

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import sys
 
 import typer
@@ -25,6 +26,13 @@ _FIXES = {
     errno.EDQUOT: "Free some space and run the command again.",
     errno.EFBIG: "Use a disk that takes larger files.",
 }
+
+
+@app.callback()
+def _before(context: typer.Context) -> None:
+    # Three libraries each bring an OpenBLAS, whose idle threads spin while our workers need the cores.
+    if context.invoked_subcommand not in ("train", "evaluate", "predict", "evolve"):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def main() -> None:

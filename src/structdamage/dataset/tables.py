@@ -67,6 +67,8 @@ def write_parquet(path: Path, schema: pa.Schema, row_groups: Iterable[pa.Table])
             use_dictionary=False,
             write_statistics=plain,
             write_page_index=True,
+            # A page ends only between batches, and small pages stay in the processor's cache.
+            write_batch_size=16 if "image" in schema.names else 1024,
         ) as writer,
     ):
         for table in row_groups:

@@ -102,7 +102,8 @@ def export(
 def _export_group(job: tuple[Format, Path, int, str, Path]) -> list[Exported]:
     writer, path, group, split, out = job
     exported = []
-    for row in open_parquet(path).read_row_group(group, _READ, use_threads=False).to_pylist():
+    batches = open_parquet(path).iter_batches(16, [group], list(_READ), use_threads=False)
+    for row in (row for batch in batches for row in batch.to_pylist()):
         # Unique even ignoring case, and free of the source's own words such as "test".
         stem = f"{re.sub(r'[^a-z0-9]', '', row['source'].lower())[:24]}_{row['image_id']}"
         exported.append(writer.write(row, split, stem, out))

@@ -72,7 +72,7 @@ def plan_shards(
             own = [row for _, row in part]
             content = [(row.record.sha256, row.labels and row.labels.mask) for row in own]
             label = re.sub(r"[^a-z0-9]+", "-", source.name.lower())[:40].strip("-") or "source"
-            name = f"{label}-{digest(values, content, code_version())}.parquet"
+            name = f"{label}-{digest(hashlib.sha256(values).digest(), content, code_version())}.parquet"
             path = f"data/{source.config}/{split}/{name}"
             surfaces = Counter(row.surface for row in own if row.surface is not None)
             types = Counter(class_id for row in own if row.labels for class_id in row.labels.types)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 JPEG_START, JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 PNG_START = b"\x89PNG\r\n\x1a\n"
 
@@ -37,6 +39,11 @@ def _jpeg_segments(data: bytes) -> Iterator[tuple[int, int, int]]:
             return
         position = start + 2 + int.from_bytes(data[start + 2 : start + 4])
         yield marker, start, position
+        if marker == _START_OF_SCAN and len(data) - position > 1 << 14:
+            # Several times faster than the pattern, over the bulk of the file
+            rest = np.frombuffer(data, np.uint8, offset=position)
+            at = np.flatnonzero(rest[:-1] == 0xFF)
+            position += int(next(iter(at[rest[at + 1] != 0]), 0))
 
 
 def jpeg_may_be_turned(data: bytes) -> bool:
