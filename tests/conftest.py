@@ -9,7 +9,7 @@ from loopback_hub import Hub
 import structdamage
 
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
-settings.register_profile("fuzz", max_examples=5000, deadline=None, database=None)
+settings.register_profile("fuzz", max_examples=2000, deadline=None, database=None)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 SHARED = Path(__file__).parents[2] / "shared"

@@ -141,8 +141,8 @@ def use_stored_copies(records: Iterable[Record], dataset: Dataset, spool: Spool)
                 )
 
             for name, ref in spool.unpack(on_disk(dataset.file(shard.path)), images).items():
-                if record := lost.get(name):
-                    record.image, record.is_stored = ref, True
+                if name in lost:
+                    lost[name].image, lost[name].is_stored = ref, True
 
 
 def original_files(folder: DatasetFolder, ids: set[str]) -> Iterator[tuple[str, bytes]]:
