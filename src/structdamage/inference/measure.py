@@ -44,9 +44,20 @@ def _length_and_widest(region: np.ndarray) -> tuple[float, float]:
     length = (
         sum(cv2.arcLength(cv2.approxPolyDP(contour, 1.2, True), True) for contour in contours) / 2
     )
-    tips = depth[(_neighbours(middle) == 1) & (middle > 0)]
+    tips = np.argwhere((_neighbours(middle) == 1) & (middle > 0))
     widest = 2 * float(depth.max()) - 1
-    return max(length + float((tips - 0.5).sum()), widest), widest
+    return max(length + sum(_beyond(tip, middle, depth) for tip in tips), widest), widest
+
+
+def _beyond(tip: np.ndarray, middle: np.ndarray, depth: np.ndarray) -> float:
+    """Thinning stops short of a crack's end: walk on from the tip until the crack does end."""
+    reach = int(2 * depth[tuple(tip)]) + 4
+    top, left = corner = np.maximum(tip - reach, 0)
+    behind = np.argwhere(middle[top : tip[0] + reach + 1, left : tip[1] + reach + 1]) + corner
+    heading = tip - behind.mean(axis=0)
+    steps = np.arange(0, reach, 0.5)[:, None] * heading / (np.linalg.norm(heading) or 1)
+    y, x = np.rint(tip + steps).astype(int).clip(0, np.array(depth.shape) - 1).T
+    return float(np.cumprod(depth[y, x] > 0).sum() - 0.5) / 2
 
 
 def _neighbours(line: np.ndarray) -> np.ndarray:

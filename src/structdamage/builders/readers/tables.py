@@ -56,7 +56,10 @@ def _readings(path: str, ref: FileRef) -> Iterator[list[list[str]]]:
 
         try:
             book = CalamineWorkbook.from_filelike(io.BytesIO(ref.read()))
-            sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                for name in book.sheet_names
+            ]
         except CalamineError as error:
             raise BadInput("bad-annotation", f"{error}; save the workbook again") from error
         yield from ([[re.sub(r"\.0$", "", str(c)) for c in row] for row in s] for s in sheets)
