@@ -12,7 +12,7 @@ parser.add_argument("raw", type=lambda path: Path(path).absolute())
 parser.add_argument("out", type=Path)
 parser.add_argument("runs", nargs="*", default=["damaged", "surface", "crackforest", "unseen"])
 args = parser.parse_args()
-# Small enough for two cores, and fixed before any test score was seen.
+# Small enough for two cores.
 CLASSIFIER = {"model": "MobileNetV2", "image_size": 128}
 SEGMENTER = {"model": "unet-resnet34", "image_size": 128, "batch_size": 16}
 
