@@ -77,8 +77,8 @@ def surface():
     )
     # The same pictures as users split them today: at random, with the copies left in.
     from structdamage.dataset.reader import Dataset
-    from structdamage.harmonize.inputs import original_files
-    from structdamage.harmonize.taxonomy import SURFACES
+    from structdamage.harmonize.scanning.inputs import original_files
+    from structdamage.taxonomy import SURFACES
 
     opened, rng = Dataset(grouped), random.Random(0)
     rows = opened.rows(opened.info.select(["surface"]), "id", "label", "duplicates")

@@ -10,7 +10,7 @@ from scipy.ndimage import binary_dilation, distance_transform_edt
 from skimage.morphology import disk, skeletonize
 
 from structdamage.inference.measure import measure
-from structdamage.train.mask_scores import centreline_hits, tolerant_hits
+from structdamage.metrics.mask_scores import centreline_hits, tolerant_hits
 
 MM_PER_PX = 0.2219  # a third party's figure; the authors give none
 

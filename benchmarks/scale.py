@@ -13,7 +13,7 @@ from timing import STRUCTDAMAGE, run
 
 from structdamage.builders.synthetic import surface
 from structdamage.dataset.reader import Dataset
-from structdamage.harmonize import candidates
+from structdamage.matching import candidates
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("job", choices=["build", "equal", "search"])

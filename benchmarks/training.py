@@ -14,9 +14,9 @@ from accelerate import Accelerator
 from torchvision.transforms import v2
 
 from structdamage.dataset.reader import Dataset
+from structdamage.models.hardware import on_cpu, precision
 from structdamage.train import run
 from structdamage.train.evaluation import job_for
-from structdamage.train.hardware import on_cpu, precision
 from structdamage.train.loop import Trainer
 from structdamage.train.selection import select
 

@@ -15,7 +15,7 @@ from PIL import Image
 
 import structdamage
 from structdamage.builders.synthetic import surface
-from structdamage.harmonize.taxonomy import NAMES, SURFACES
+from structdamage.taxonomy import NAMES, SURFACES
 
 TINY_CLASSIFIER = {
     "model": "test_resnet",

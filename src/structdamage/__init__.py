@@ -10,32 +10,32 @@ if TYPE_CHECKING:
     from structdamage.builders.downloads import download as download
     from structdamage.cards.report import report as report
     from structdamage.exports.export import export as export
-    from structdamage.harmonize.build import build as build
-    from structdamage.harmonize.dedup import dedup as dedup
-    from structdamage.hub.push import push as push
     from structdamage.inference.evolve import evolve as evolve
     from structdamage.inference.predict import predict as predict
-    from structdamage.licenses.audit import audit as audit
+    from structdamage.matching.dedup import dedup as dedup
+    from structdamage.pipeline import build as build
+    from structdamage.provenance.audit import audit as audit
+    from structdamage.publish.push import push as push
     from structdamage.showcase import demo as demo
     from structdamage.train.evaluation import evaluate as evaluate
     from structdamage.train.run import train_classifier as train_classifier
     from structdamage.train.run import train_segmenter as train_segmenter
-    from structdamage.train.studies import study as study
+    from structdamage.train.studies.study import study as study
 
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
-    "audit": "licenses.audit",
-    "build": "harmonize.build",
-    "dedup": "harmonize.dedup",
+    "audit": "provenance.audit",
+    "build": "pipeline",
+    "dedup": "matching.dedup",
     "demo": "showcase",
     "download": "builders.downloads",
     "export": "exports.export",
-    "push": "hub.push",
+    "push": "publish.push",
     "report": "cards.report",
     "sources": "builders.declarations",
     "train_classifier": "train.run",
     "train_segmenter": "train.run",
-    "study": "train.studies",
+    "study": "train.studies.study",
     "evaluate": "train.evaluation",
     "predict": "inference.predict",
     "evolve": "inference.evolve",

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 
 from structdamage.builders.synthetic import cracked, surface
-from structdamage.dataset.reader import Location
 from structdamage.errors import UserError
-from structdamage.harmonize.build import BuildResult, build
+from structdamage.pipeline import BuildResult, build
+from structdamage.storage import Location
 
 _MARKER = "SYNTHETIC.txt"
 _SIZE, _COUNT = (256, 192), 20

@@ -16,6 +16,7 @@ from structdamage.errors import UserError
 
 T = TypeVar("T")
 PARTIAL = ".partial"
+Location = str | os.PathLike[str]
 
 
 @contextmanager
@@ -67,8 +68,9 @@ def libraries() -> dict[str, str]:
 def code_version() -> str:
     """Changes with any code or library that could change a cached result."""
     package = Path(__file__).parent
-    rooms = ("builders", "dataset", "harmonize", "imaging", "licenses", "cards")
+    rooms = ("builders", "dataset", "harmonize", "imaging", "licenses", "cards", "matching")
     files = sorted(path for room in rooms for path in (package / room).rglob("*.py"))
+    files += [package / "pipeline.py", package / "taxonomy.py"]
     return digest([path.read_bytes() for path in files], libraries())
 
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import msgspec
 
-from structdamage.builders.source import Source
 from structdamage.builders.vocabulary import plain, split_named, target_named
+from structdamage.dataset.source import Source
 from structdamage.dataset.views import VIEWS
 from structdamage.errors import UserError, suggest
-from structdamage.harmonize.taxonomy import LABEL_TARGETS, NAMES, SURFACES
 from structdamage.licenses.terms import terms_of
+from structdamage.taxonomy import LABEL_TARGETS, NAMES, SURFACES
 
 SETTINGS_FILE = "source.toml"
 _CATALOGUE = Path(__file__).parent / "catalogue"

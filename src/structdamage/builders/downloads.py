@@ -8,10 +8,10 @@ from typing import Literal
 import msgspec
 
 from structdamage.builders.declarations import SETTINGS_FILE, catalogue_names, declared, sources
-from structdamage.builders.source import Download
 from structdamage.builders.transfer import fetch, open_url, retried
-from structdamage.dataset.reader import Location
+from structdamage.dataset.source import Download
 from structdamage.errors import UserError
+from structdamage.storage import Location
 
 
 class Outcome(msgspec.Struct):

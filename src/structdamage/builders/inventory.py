@@ -8,12 +8,12 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files.reference import FileRef
+from structdamage.builders.files.spool import Spool
+from structdamage.builders.files.walk import clean_path, is_image
 from structdamage.builders.sample import Broken, Note, Sample
-from structdamage.builders.source import Source, Split
-from structdamage.builders.spool import Spool
 from structdamage.builders.vocabulary import split_named, split_of, without_roles, words
-from structdamage.builders.walk import clean_path, is_image
+from structdamage.dataset.source import Source, Split
 from structdamage.errors import BadInput
 
 MASK_AFFIX = re.compile(r"^(?:mask|gt|label)[_-]|[_. -](?:mask|gt|lab|label|seg)$", re.IGNORECASE)

@@ -3,11 +3,11 @@
 import posixpath
 import re
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files.reference import FileRef
+from structdamage.builders.files.walk import Walk, is_image, same_content
 from structdamage.builders.inventory import folder_of
-from structdamage.builders.source import Source
 from structdamage.builders.vocabulary import LabelMap, is_structural
-from structdamage.builders.walk import Walk, is_image, same_content
+from structdamage.dataset.source import Source
 from structdamage.errors import BadInput
 
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".webm")

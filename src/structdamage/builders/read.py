@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files.reference import FileRef
+from structdamage.builders.files.spool import Spool
+from structdamage.builders.files.walk import Walk
 from structdamage.builders.inventory import MASK_AFFIX, Inventory, stem_of
 from structdamage.builders.layout import VIDEO_SUFFIXES, source_paths
 from structdamage.builders.readers import (
@@ -19,9 +21,7 @@ from structdamage.builders.readers import (
     voc,
     yolo,
 )
-from structdamage.builders.source import Source
-from structdamage.builders.spool import Spool
-from structdamage.builders.walk import Walk
+from structdamage.dataset.source import Source
 from structdamage.errors import BadInput, UserError, suggest
 
 READERS: dict[str, Callable[[Inventory], None]] = {

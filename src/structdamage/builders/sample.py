@@ -6,8 +6,8 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from structdamage.builders.files import FileRef
-from structdamage.builders.source import Split
+from structdamage.builders.files.reference import FileRef
+from structdamage.dataset.source import Split
 from structdamage.errors import BadInput
 
 
@@ -30,7 +30,7 @@ class Annotation:
     raster: Literal["coco", "pillow"] | None = None  # set when the shapes make up a mask
     mask: np.ndarray | None = None
     mask_labels: dict[int, str] = field(default_factory=dict)
-    size: tuple[int, int] | None = None  # of the picture that was annotated, where stated
+    size_wh: tuple[int, int] | None = None  # of the picture that was annotated, where stated
     relative: bool = False  # coordinates are fractions of the picture
     looked_for: list[str] | None = None  # labels; None leaves it to the source
     repairs: list[str] = field(default_factory=list)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from structdamage.builders.source import Download
+from structdamage.dataset.source import Download
 from structdamage.errors import UserError
 from structdamage.progress import track
 
@@ -104,8 +104,8 @@ def _fault(download: Download, path: Path) -> str | None:
         is_markup = path.name.lower().removesuffix(".part").endswith(".xml")
         if not size or (start.startswith(b"<") and not is_markup):
             return "it is empty or a web page (a quota or a refusal), not the file"
-        if download.size not in (None, size):
-            return f"it has {size:,} bytes, not {download.size:,}"
+        if download.size_bytes not in (None, size):
+            return f"it has {size:,} bytes, not {download.size_bytes:,}"
         if not download.checksum:
             return None
         file.seek(0)

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from structdamage.builders.source import Source, Split
-from structdamage.harmonize.taxonomy import LABEL_TARGETS, NAMES
+from structdamage.dataset.source import Source, Split
+from structdamage.taxonomy import LABEL_TARGETS, NAMES
 
 IMAGE_FOLDERS = {"image", "images", "img", "imgs", "jpegimages", "photos", "frames", "rgb"}
 MASK_FOLDERS = {

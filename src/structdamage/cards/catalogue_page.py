@@ -2,7 +2,7 @@
 
 from structdamage.builders.declarations import sources
 from structdamage.cards.render import render
-from structdamage.harmonize.taxonomy import CLASSES
+from structdamage.taxonomy import CLASSES
 
 
 def catalogue_page() -> str:

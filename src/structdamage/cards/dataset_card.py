@@ -4,15 +4,15 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from structdamage.builders.source import Source
+from structdamage.cards.attribution import bibtex, hub_license, license_links
 from structdamage.cards.render import front_matter, render
 from structdamage.dataset.info import ATTRIBUTION, CARD, INFO, Info, Shard, rows_by_split
 from structdamage.dataset.schema import yaml_features
+from structdamage.dataset.source import Source
 from structdamage.dataset.views import SPLITS, TASK_COLUMNS
-from structdamage.harmonize.taxonomy import CLASSES, SURFACES
-from structdamage.licenses.attribution import bibtex, hub_license, license_links
 from structdamage.licenses.terms import OBLIGATIONS, combine
 from structdamage.storage import digest
+from structdamage.taxonomy import CLASSES, SURFACES
 
 
 def write_descriptions(info: Info, folder: Path) -> None:

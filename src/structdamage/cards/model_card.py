@@ -5,12 +5,12 @@ from typing import Any
 
 import msgspec
 
+from structdamage.cards.attribution import hub_license
 from structdamage.cards.render import front_matter, render
 from structdamage.dataset.info import CARD
-from structdamage.licenses.attribution import hub_license
 from structdamage.licenses.terms import OBLIGATIONS
-from structdamage.train.checkpoint import ModelInfo
-from structdamage.train.presets import SEGMENTERS
+from structdamage.models.checkpoint import ModelInfo
+from structdamage.models.presets import SEGMENTERS
 
 PICTURES = {"classify": ("confusion.png",), "segment": ("reliability.png", "examples.jpg")}
 

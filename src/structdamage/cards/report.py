@@ -8,15 +8,15 @@ from typing import Any
 from structdamage.cards.dataset_card import class_counts
 from structdamage.cards.render import render
 from structdamage.dataset.info import rows_by_split
-from structdamage.dataset.reader import Dataset, Location
+from structdamage.dataset.reader import Dataset
 from structdamage.dataset.views import SPLITS
 from structdamage.errors import UserError
-from structdamage.harmonize.inputs import original_files
-from structdamage.harmonize.taxonomy import NAMES
+from structdamage.harmonize.scanning.inputs import original_files
 from structdamage.imaging.encode import decode_png
 from structdamage.imaging.overlay import as_jpeg, preview
 from structdamage.licenses.terms import combine
-from structdamage.storage import digest, whole_file
+from structdamage.storage import Location, digest, whole_file
+from structdamage.taxonomy import NAMES
 from structdamage.workers import Workers
 
 _SIDE, _EXAMPLES, _COPY_SETS, _COPIES, _PROBLEMS = 240, 4, 3, 3, 500
@@ -71,7 +71,7 @@ def _examples(entries: list[dict[str, Any]], dataset: Dataset) -> dict[str, list
     """A few rows of each source, from its best annotated shard so that little has to be read."""
     best = {}
     for shard in sorted(
-        dataset.info.shards, key=lambda s: (len(s.tasks), min(s.rows, _EXAMPLES), -s.size)
+        dataset.info.shards, key=lambda s: (len(s.tasks), min(s.rows, _EXAMPLES), -s.size_bytes)
     ):
         best[shard.sources[0]] = shard.path
     rows = defaultdict(list)

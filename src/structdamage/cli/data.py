@@ -11,7 +11,7 @@ from structdamage.cli.options import AsJson, Remove, WorkerCount
 from structdamage.cli.output import note_unreadable, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from structdamage.harmonize.build import BuildResult
+    from structdamage.pipeline import BuildResult
 
 app = typer.Typer()
 Names = Annotated[list[str] | None, Argument(metavar="[NAME]...", show_default=False)]

@@ -11,7 +11,7 @@ from structdamage.cli.options import AsJson, Configs, DatasetName, Remove, Use, 
 from structdamage.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from structdamage.licenses.audit import Audit
+    from structdamage.provenance.audit import Audit
 
 app = typer.Typer()
 
@@ -34,7 +34,7 @@ def audit(
         print_json(result)
     elif as_csv:
         from structdamage import csvfile
-        from structdamage.licenses.audit import Finding
+        from structdamage.provenance.audit import Finding
 
         keys = Finding.__struct_fields__
         say(

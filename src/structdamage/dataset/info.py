@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from structdamage.builders.source import DEFAULT_CONFIG, Source
+from structdamage.dataset.source import DEFAULT_CONFIG, Source
 from structdamage.dataset.views import COMMERCIAL, SPLITS, TASK_COLUMNS
 from structdamage.errors import UserError, suggest
 from structdamage.licenses.terms import Terms
@@ -32,7 +32,7 @@ class Shard(msgspec.Struct, frozen=True):
     surfaces: dict[str, int]
     damage_types: dict[str, int]
     classes: tuple[str, ...]  # that its boxes or masks hold or were drawn for
-    size: int = 0
+    size_bytes: int = msgspec.field(default=0, name="size")
 
 
 class Tally(msgspec.Struct):

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from structdamage.dataset.folder import DatasetFolder
 from structdamage.dataset.info import FINGERPRINTS, INFO, MANIFEST, Shard, decode_info
+from structdamage.dataset.schema import SIGNATURE_SIDE
 from structdamage.errors import UserError
+from structdamage.storage import Location
 
 if TYPE_CHECKING:
     import numpy as np
     import pyarrow as pa
     import pyarrow.parquet as pq
-
-Location = str | os.PathLike[str]
 
 
 class Dataset:
@@ -50,13 +50,13 @@ class Dataset:
         """The id and the duplicate-search signature of each row."""
         import numpy as np
 
-        from structdamage.harmonize.fingerprint import SIDE
-
         file, ids = self.parquet(FINGERPRINTS), list[str]()
-        signatures = np.empty((file.metadata.num_rows, SIDE, SIDE), np.int8)
+        signatures = np.empty((file.metadata.num_rows, SIGNATURE_SIDE, SIGNATURE_SIDE), np.int8)
         for batch in file.iter_batches(8192):
             column = batch["signature"]
-            values = np.frombuffer(column.buffers()[1], np.int8).reshape(-1, SIDE, SIDE)
+            values = np.frombuffer(column.buffers()[1], np.int8).reshape(
+                -1, SIGNATURE_SIDE, SIGNATURE_SIDE
+            )
             signatures[len(ids) : len(ids) + len(batch)] = values[column.offset :][: len(batch)]
             ids += batch["id"].to_pylist()
         return ids, signatures

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from structdamage.harmonize.taxonomy import NAMES, SURFACES
+from structdamage.taxonomy import NAMES, SURFACES
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -67,6 +67,7 @@ COLUMNS: dict[str, Any] = {
     "attributes": "string",
 }
 IMAGE_COLUMNS = ("image", "mask")
+SIGNATURE_SIDE = 32  # a stored signature is a square of signed bytes
 MANIFEST_COLUMNS: dict[str, Any] = {
     "id": "string",
     "source": "string",

@@ -10,13 +10,13 @@ import msgspec
 from structdamage.cards.dataset_card import attribution, credited
 from structdamage.csvfile import as_csv
 from structdamage.dataset.info import ATTRIBUTION, rows_by_split
-from structdamage.dataset.reader import Dataset, Location, open_parquet
+from structdamage.dataset.reader import Dataset, open_parquet
 from structdamage.dataset.views import TASK_COLUMNS
 from structdamage.errors import UserError, suggest
 from structdamage.exports.formats import FORMATS, Exported, Format
-from structdamage.harmonize.taxonomy import IDS
 from structdamage.licenses.terms import check_use
-from structdamage.storage import whole_folder
+from structdamage.storage import Location, whole_folder
+from structdamage.taxonomy import IDS
 from structdamage.workers import Workers
 
 _TERMS = ("id", "license", "attribution", "commercial_use", "redistributable")

@@ -10,10 +10,10 @@ import msgspec
 import numpy as np
 import yaml
 
+from structdamage.cards.attribution import license_links
 from structdamage.exports import outlines
-from structdamage.harmonize.taxonomy import CLASSES, NAMES, SURFACES
 from structdamage.imaging.encode import decode_png
-from structdamage.licenses.attribution import license_links
+from structdamage.taxonomy import CLASSES, NAMES, SURFACES
 
 Row = dict[str, Any]
 

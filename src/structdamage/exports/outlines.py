@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from structdamage.harmonize.taxonomy import BACKGROUND, IGNORE
+from structdamage.taxonomy import BACKGROUND, IGNORE
 
 
 def regions(mask: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

@@ -1,1 +1,1 @@
-"""One dataset out: taxonomy, image checks, duplicates, groups, splits, shards."""
+"""From samples to rows: scanning, annotations, splits and shards."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from structdamage.dataset.manifest import Entry, conflicting_columns
 from structdamage.dataset.reader import open_parquet
 from structdamage.dataset.views import LABELLED_SPLITS
-from structdamage.harmonize.merge import Row
+from structdamage.harmonize.annotations.merge import Row
 from structdamage.harmonize.records import LeftOut, Record
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from structdamage.builders.files import FileRef
 from structdamage.builders.sample import Position
-from structdamage.builders.source import Split
+from structdamage.dataset.source import Split
+from structdamage.matching.pictures import Picture
 
 
 class Box(msgspec.Struct, array_like=True, gc=False):
@@ -31,17 +31,6 @@ class Labels(msgspec.Struct, array_like=True, gc=False):
     mask: bytes | None = None
     mask_classes: tuple[int, ...] = ()
     mask_style: str | None = None
-
-
-class Picture(msgspec.Struct, array_like=True, gc=False):
-    """What the duplicate search needs."""
-
-    image: FileRef
-    sha256: str
-    size: int  # of the file as scanned
-    width: int
-    height: int
-    is_colour: bool
 
 
 class Record(Picture, array_like=True, gc=False):

@@ -10,20 +10,20 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from structdamage.builders.files import FileRef, read_ahead
-from structdamage.builders.source import Source
+from structdamage.builders.files.reference import FileRef, read_ahead
 from structdamage.dataset.info import Shard
 from structdamage.dataset.schema import COLUMNS, IMAGE_COLUMNS, arrow_schema
+from structdamage.dataset.source import Source
 from structdamage.dataset.tables import image_array, table_from_json, write_parquet
 from structdamage.dataset.views import TASK_COLUMNS
 from structdamage.errors import BadInput, UserError
-from structdamage.harmonize.merge import Row
-from structdamage.harmonize.quality import DEEP
+from structdamage.harmonize.annotations.merge import Row
 from structdamage.harmonize.records import Labels, Record
-from structdamage.harmonize.taxonomy import NAMES, SURFACES
+from structdamage.harmonize.scanning.quality import DEEP
 from structdamage.imaging.encode import extension, storable
 from structdamage.licenses.terms import Terms, combine
 from structdamage.storage import code_version, digest
+from structdamage.taxonomy import NAMES, SURFACES
 
 SHARD_BYTES, SHARD_ROWS = 256 << 20, 10_000
 ROW_GROUP_BYTES = 32 << 20  # the Hub's viewer fails on large row groups
@@ -89,7 +89,11 @@ def plan_shards(
                 tuple(NAMES[class_id] for class_id in sorted(_drawn_classes(own))),
             )
             files = msgspec.msgpack.encode([_files(number, row) for number, row in part])
-            yield shard, own, ShardTask(root / path, values, files, sum(r.record.size for r in own))
+            yield (
+                shard,
+                own,
+                ShardTask(root / path, values, files, sum(r.record.size_bytes for r in own)),
+            )
 
 
 def _drawn_classes(rows: list[Row]) -> set[int]:
@@ -107,7 +111,7 @@ def _tasks(row: Row) -> tuple[str, ...]:
 
 
 def _parts(numbered: list[tuple[int, Row]]) -> Iterator[list[tuple[int, Row]]]:
-    size = sum(row.record.size for _, row in numbered)
+    size = sum(row.record.size_bytes for _, row in numbered)
     # Up to four from a small source too, so that they are written and streamed in parallel.
     count = max(
         -(-size // SHARD_BYTES), -(-len(numbered) // SHARD_ROWS), min(4, size // ROW_GROUP_BYTES)

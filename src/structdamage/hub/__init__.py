@@ -1,1 +1,1 @@
-"""The Hugging Face Hub: reading from it, and publishing without breaking anyone's terms."""
+"""Transport to and from the Hugging Face Hub."""

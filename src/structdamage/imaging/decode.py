@@ -30,15 +30,15 @@ class Luma(NamedTuple):
 
     pixels: np.ndarray
     reduction: int  # the last row and column may cover fewer pixels than this
-    stored_size: Size
+    stored_size_wh: Size
     turn: int  # makes it upright
     format: str
     mode: str
     repairs: tuple[str, ...] = ()
 
     @property
-    def size(self) -> Size:
-        return turn_size(self.stored_size, self.turn)
+    def size_wh(self) -> Size:
+        return turn_size(self.stored_size_wh, self.turn)
 
     @property
     def is_colour(self) -> bool:

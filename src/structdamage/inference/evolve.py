@@ -7,14 +7,12 @@ import cv2
 import msgspec
 import numpy as np
 
-from structdamage.builders.photos import find_photos
-from structdamage.builders.walk import is_image
-from structdamage.dataset.reader import Location
+from structdamage.builders.files.photos import find_photos
+from structdamage.builders.files.walk import is_image
 from structdamage.errors import BadInput, UserError
 from structdamage.imaging.decode import decode_rgb
 from structdamage.imaging.video import Video, frame_number
 from structdamage.inference.measure import measure
-from structdamage.inference.network import Predictor
 from structdamage.inference.predict import (
     Row,
     crack_pixels,
@@ -22,10 +20,11 @@ from structdamage.inference.predict import (
     taxonomy_ids,
     write_table,
 )
+from structdamage.metrics.plots import plot_curves
+from structdamage.models.checkpoint import Checkpoint
+from structdamage.models.network import Predictor
 from structdamage.progress import track
-from structdamage.storage import whole_folder
-from structdamage.train.checkpoint import Checkpoint
-from structdamage.train.plots import plot_curves
+from structdamage.storage import Location, whole_folder
 
 _NOTCH_MARGIN = cv2.getStructuringElement(
     cv2.MORPH_ELLIPSE, (11, 11)

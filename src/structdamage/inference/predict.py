@@ -12,18 +12,17 @@ import numpy as np
 import torch
 from PIL import Image
 
-from structdamage.builders.photos import Photo, find_photos
+from structdamage.builders.files.photos import Photo, find_photos
 from structdamage.csvfile import as_csv
-from structdamage.dataset.reader import Location
 from structdamage.errors import BadInput, UserError
-from structdamage.harmonize.taxonomy import IDS, is_a
 from structdamage.imaging.decode import decode_rgb
 from structdamage.imaging.overlay import PALETTE, tint
 from structdamage.inference.measure import measure
-from structdamage.inference.network import Predictor
+from structdamage.models.checkpoint import Checkpoint
+from structdamage.models.network import Predictor
 from structdamage.progress import track
-from structdamage.storage import whole_folder
-from structdamage.train.checkpoint import Checkpoint
+from structdamage.storage import Location, whole_folder
+from structdamage.taxonomy import IDS, is_a
 from structdamage.train.pixels import squashed
 
 _BATCH = 16

@@ -1,1 +1,1 @@
-"""Terms, what they allow, attribution and audit."""
+"""What each licence allows and demands."""

@@ -7,17 +7,18 @@ from typing import Any
 
 import torch
 
-from structdamage.dataset.reader import Dataset, Location
+from structdamage.dataset.reader import Dataset
 from structdamage.dataset.views import LABELLED_SPLITS
 from structdamage.errors import UserError, suggest
-from structdamage.train.checkpoint import Checkpoint, ModelInfo
-from structdamage.train.classify import Classify
-from structdamage.train.hardware import processes
+from structdamage.models.architectures import load
+from structdamage.models.checkpoint import Checkpoint, ModelInfo
+from structdamage.models.hardware import processes
+from structdamage.storage import Location
 from structdamage.train.memory import reasons_to_leave_out
-from structdamage.train.models import load
 from structdamage.train.pixels import PixelCache
-from structdamage.train.segment import Segment
 from structdamage.train.selection import Example, check_sources, fits, read_examples
+from structdamage.train.tasks.classify import Classify
+from structdamage.train.tasks.segment import Segment
 
 
 def job_for(

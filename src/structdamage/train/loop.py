@@ -11,11 +11,11 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 
 from structdamage.errors import UserError
+from structdamage.models.checkpoint import Recipe
+from structdamage.models.hardware import on_cpu, precision, processes
 from structdamage.progress import track
 from structdamage.storage import whole_file
-from structdamage.train.checkpoint import Recipe
 from structdamage.train.feed import Batch, Sampler, prefetched
-from structdamage.train.hardware import on_cpu, precision, processes
 
 STATE = "training-state.pt"
 _WEIGHT_DECAY, _WARM_UP = 0.01, 0.05

@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional
 
 from structdamage.errors import UserError, suggest
-from structdamage.harmonize.taxonomy import IGNORE
+from structdamage.taxonomy import IGNORE
 
 Tensor = torch.Tensor
 _PIXELS = (0, 2, 3)

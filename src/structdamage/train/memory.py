@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from structdamage.dataset.reader import Dataset, open_parquet
+from structdamage.dataset.reader import Dataset
 from structdamage.dataset.tables import binary_array, write_parquet
-from structdamage.harmonize.candidates import best_matches
+from structdamage.matching.candidates import best_matches
+from structdamage.models.checkpoint import SEEN, Checkpoint
+from structdamage.models.seen import SCHEMA, read_seen
 from structdamage.storage import digest
-from structdamage.train.checkpoint import SEEN, Checkpoint
 from structdamage.train.selection import Example
 
 _SIDE, _SAME = 16, 0.9  # a quarter of the signature; a false match only costs a test row
-_SCHEMA = pa.schema({"key": pa.string(), "signature": pa.binary(), "redistributable": pa.bool_()})
 
 
 def _key(name: str, sha256: str) -> str:
@@ -35,22 +35,14 @@ def remember(
         binary_array([signature.tobytes() for signature in _signatures(dataset, examples)]),
         [example.shard.terms.redistributable for example in examples],
     ]
-    inherited = [open_parquet(parent.file(SEEN)).read()] if parent else []
-    write_parquet(folder / SEEN, _SCHEMA, [pa.table(columns, schema=_SCHEMA), *inherited])
-
-
-def write_public(checkpoint: Checkpoint, path: Path) -> None:
-    """A signature is a kind of thumbnail, so restricted rows are remembered by key alone."""
-    table = open_parquet(checkpoint.file(SEEN)).read()
-    pairs = zip(table["signature"].to_pylist(), table["redistributable"].to_pylist())
-    public = binary_array([signature if is_free else None for signature, is_free in pairs])
-    write_parquet(path, _SCHEMA, [table.set_column(1, "signature", public)])
+    inherited = [read_seen(parent)] if parent else []
+    write_parquet(folder / SEEN, SCHEMA, [pa.table(columns, schema=SCHEMA), *inherited])
 
 
 def reasons_to_leave_out(
     checkpoint: Checkpoint, dataset: Dataset, examples: list[Example]
 ) -> list[str | None]:
-    table = open_parquet(checkpoint.file(SEEN)).read()
+    table = read_seen(checkpoint)
     keys = set(table["key"].to_pylist())
     manifest = dataset.manifest("id", "source_sha256", "duplicate_of", "group").to_pydict()
     entries = [e for e in zip(*manifest.values()) if e[1] and _key(e[0], e[1]) in keys]

@@ -9,12 +9,11 @@ import msgspec
 import torch
 
 from structdamage.cards.model_card import write_model_card
-from structdamage.dataset.reader import Dataset, Location
+from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
 from structdamage.licenses.terms import combine
-from structdamage.storage import digest
-from structdamage.train import models
-from structdamage.train.checkpoint import (
+from structdamage.models import architectures as models
+from structdamage.models.checkpoint import (
     MODEL_INFO,
     Checkpoint,
     ModelInfo,
@@ -22,12 +21,13 @@ from structdamage.train.checkpoint import (
     Task,
     is_checkpoint,
 )
+from structdamage.models.hardware import processes
+from structdamage.models.presets import SEGMENTERS
+from structdamage.storage import Location, digest
 from structdamage.train.evaluation import job_for, score
-from structdamage.train.hardware import processes
 from structdamage.train.loop import STATE, Trainer
 from structdamage.train.losses import loss_named
 from structdamage.train.memory import remember
-from structdamage.train.presets import SEGMENTERS
 from structdamage.train.selection import Selection, select
 
 _RUN_KEY = ".run"

@@ -10,9 +10,9 @@ import msgspec
 from structdamage.dataset.info import Shard
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError, suggest
-from structdamage.harmonize.taxonomy import NAMES, SURFACES, is_a
 from structdamage.licenses.terms import check_use
-from structdamage.train.checkpoint import Credit
+from structdamage.models.checkpoint import Credit
+from structdamage.taxonomy import NAMES, SURFACES, is_a
 
 # target -> the task view whose rows have it
 TARGETS = {"surface": "surface", "damaged": "damage", "source-label": None, "mask": "segmentation"}

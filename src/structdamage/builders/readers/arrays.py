@@ -10,10 +10,10 @@ from tokenize import TokenError
 
 import numpy as np
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files.reference import FileRef
+from structdamage.builders.files.spool import Members
 from structdamage.builders.inventory import Inventory, folder_of, name_of
 from structdamage.builders.sample import Boxes, Sample, Shape, Tags
-from structdamage.builders.spool import Members
 from structdamage.builders.vocabulary import split_of
 from structdamage.errors import BadInput
 from structdamage.imaging.decode import MAX_PIXELS

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files.reference import FileRef
 from structdamage.builders.inventory import Inventory, stem_of
 from structdamage.builders.readers.numbers import coordinates
 from structdamage.builders.sample import Annotation, Broken, Note, Shape
@@ -61,7 +61,7 @@ class CocoImage(Note, frozen=True):
         is_mask = self.segments and all(s.polygons or s.line or s.rle for s in shapes)
         if not self.segments:
             shapes = [Shape(shape.label, shape.box) if shape.box else shape for shape in shapes]
-        return Annotation(shapes=shapes, size=self.size, raster="coco" if is_mask else None)
+        return Annotation(shapes=shapes, size_wh=self.size, raster="coco" if is_mask else None)
 
 
 def parse_json(text: str | bytes, kind: type[T]) -> T:

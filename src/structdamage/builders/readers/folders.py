@@ -3,7 +3,7 @@
 from structdamage.builders.inventory import Inventory, folder_of
 from structdamage.builders.sample import Tags
 from structdamage.builders.vocabulary import LabelMap, is_structural
-from structdamage.harmonize.taxonomy import SURFACES, UNDAMAGED
+from structdamage.taxonomy import SURFACES, UNDAMAGED
 
 
 def read(inventory: Inventory) -> None:

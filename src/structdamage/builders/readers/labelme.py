@@ -6,7 +6,7 @@ import binascii
 import msgspec
 import numpy as np
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files.reference import FileRef
 from structdamage.builders.inventory import Inventory, stem_of
 from structdamage.builders.readers.coco import parse_json
 from structdamage.builders.readers.numbers import coordinates
@@ -44,7 +44,7 @@ class LabelmeFile(Note, frozen=True):
             return Annotation(tags=tags)
         shapes = [_shape(entry, size) for entry in document.shapes]
         is_mask = _has_outlines(document) if shapes else self.segments
-        return Annotation(tags, shapes, "pillow" if is_mask else None, size=size)
+        return Annotation(tags, shapes, "pillow" if is_mask else None, size_wh=size)
 
 
 def _has_outlines(document: _Document) -> bool:

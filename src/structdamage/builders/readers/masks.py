@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files.reference import FileRef
 from structdamage.builders.inventory import MASK_AFFIX, Inventory, folder_of, stem_of
 from structdamage.builders.sample import Annotation, Note
 from structdamage.builders.vocabulary import IMAGE_FOLDERS, MASK_FOLDERS, plain, words
@@ -42,7 +42,7 @@ class MaskFile(Note, frozen=True):
                 labels = {0: "background", 1: FOREGROUND}
             mask = turn_pixels(mask, turn)
         size = mask.shape[1], mask.shape[0]
-        return Annotation(mask=mask, mask_labels=labels, size=size, repairs=repairs)
+        return Annotation(mask=mask, mask_labels=labels, size_wh=size, repairs=repairs)
 
 
 def _two_valued(image: Image.Image, inverted: bool) -> tuple[np.ndarray, list[str]]:

@@ -12,7 +12,7 @@ from structdamage.builders.readers.voc import parse_xml, set_flags
 from structdamage.builders.sample import Annotation, Boxes, Shape, Tags
 from structdamage.builders.vocabulary import LabelMap
 from structdamage.errors import BadInput
-from structdamage.harmonize.taxonomy import CLASSES, IDS
+from structdamage.taxonomy import CLASSES, IDS
 
 _VOTES_NEEDED, _AGREEMENT, _MASKS_READ = 3, 0.9, 300
 

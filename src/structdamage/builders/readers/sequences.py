@@ -6,12 +6,12 @@ from functools import partial
 
 import simplejpeg
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files.reference import FileRef
+from structdamage.builders.files.spool import Members
 from structdamage.builders.inventory import Inventory, folder_of, stem_of
 from structdamage.builders.layout import VIDEO_SUFFIXES
 from structdamage.builders.readers.masks import mask_files, note_maker
 from structdamage.builders.sample import Position, Sample
-from structdamage.builders.spool import Members
 from structdamage.builders.vocabulary import MASK_FOLDERS, is_structural, split_of
 from structdamage.errors import BadInput
 from structdamage.imaging.video import Video, frame_number
@@ -75,7 +75,9 @@ def _add_video(inventory: Inventory, path: str, ref: FileRef) -> None:
 
 def _encoded_frames(inventory: Inventory, ref: FileRef) -> Members:
     is_file = (
-        ref.zip_method is None and not ref.offset and os.path.getsize(ref.container) == ref.size
+        ref.zip_method is None
+        and not ref.offset
+        and os.path.getsize(ref.container) == ref.size_bytes
     )
     whole = ref if is_file else inventory.spool.whole(ref)
     video = Video(os.fsdecode(whole.container))

@@ -6,12 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files.reference import FileRef
+from structdamage.builders.files.walk import IMAGE_SUFFIXES, is_image
 from structdamage.builders.inventory import Inventory, stem_of
 from structdamage.builders.readers.numbers import corners
 from structdamage.builders.sample import Boxes, Broken, Note, Shape, Tags
 from structdamage.builders.vocabulary import plain
-from structdamage.builders.walk import IMAGE_SUFFIXES, is_image
 from structdamage.errors import BadInput
 
 _TEXT, _SHEETS = (".csv", ".tsv", ".txt"), (".xlsx", ".xls", ".ods")

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files.reference import FileRef
 from structdamage.builders.inventory import Inventory
 from structdamage.builders.readers.numbers import coordinates, corners
 from structdamage.builders.sample import Annotation, Note, Shape
@@ -31,7 +31,7 @@ class VocFile(Note, frozen=True):
             shapes += [Shape(name, box) for name in names or ["defect"]]
         sides = (root.findtext(f"size/{side}", "").strip() or "0" for side in ("width", "height"))
         width, height = map(round, coordinates(sides))
-        return Annotation(shapes=shapes, size=(width, height) if width and height else None)
+        return Annotation(shapes=shapes, size_wh=(width, height) if width and height else None)
 
 
 def parse_xml(file: FileRef) -> Element:

@@ -2,7 +2,7 @@
 
 import re
 
-from structdamage.builders.files import FileRef
+from structdamage.builders.files.reference import FileRef
 from structdamage.builders.inventory import Inventory, folder_of, name_of, stem_of
 from structdamage.builders.readers.numbers import coordinates
 from structdamage.builders.sample import Annotation, Note, Shape
@@ -69,7 +69,7 @@ def read(inventory: Inventory) -> None:
     files = label_files(inventory)
     lists = {} if inventory.source.classes else _class_lists(inventory)
     declared = inventory.source.classes
-    segments = _has_polygons([ref for ref in files.values() if ref.size][:20])
+    segments = _has_polygons([ref for ref in files.values() if ref.size_bytes][:20])
 
     def note(path: str, ref: FileRef) -> YoloFile:
         # The nearest list above the file, since two exports may number their classes differently.

@@ -1,0 +1,1 @@
+"""The bytes of input files, on disk or inside archives."""

@@ -1,0 +1,1 @@
+"""The one pass over a source's images, and its cache."""

@@ -1,0 +1,1 @@
+"""Groups, splits and the balanced subset."""

@@ -1,0 +1,1 @@
+"""Architectures, checkpoints, and running a trained network."""

@@ -1,0 +1,1 @@
+"""Publish datasets and models without breaking anyone's terms."""
