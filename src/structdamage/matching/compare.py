@@ -14,7 +14,8 @@ _PER_CONTRAST = 0.15  # resampling and compression err most at edges
 _MAX_NOISE = 4.0
 _MAX_SHADING = 25.0
 _MAX_NOISE_PER_TEXTURE = 0.75  # two plain surfaces differ by all the texture they have
-_NEAR, _AROUND = (3, 3), (15, 15)
+_NEAR = (3, 3)
+_AROUND = (15, 15)
 _SUM = _NEAR[0] * _NEAR[1]  # 16-bit sums stand in for averages
 # Any antialiased filter is close to the first. The others alias, each in its own way.
 _SHRINKERS: list[Callable[[np.ndarray, tuple[int, int]], np.ndarray]] = [
@@ -27,11 +28,18 @@ _SHRINKERS: list[Callable[[np.ndarray, tuple[int, int]], np.ndarray]] = [
 def same_picture(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether two grey images, already turned alike, differ only by encoding, size and tone."""
     size = min(first.shape[1], second.shape[1]), min(first.shape[0], second.shape[0])
-    for shrink in _SHRINKERS[: 1 if first.shape == second.shape else None]:
-        a, b = (p if p.shape[::-1] == size else shrink(p, size) for p in (first, second))
-        if _nearly_equal(a, b) or _equal_but_for_tone_and_noise(a, b):
+    if first.shape == second.shape:
+        return _same_at_one_size(first, second)
+    for shrink in _SHRINKERS:
+        small_first = first if first.shape[::-1] == size else shrink(first, size)
+        small_second = second if second.shape[::-1] == size else shrink(second, size)
+        if _same_at_one_size(small_first, small_second):
             return True
     return False
+
+
+def _same_at_one_size(first: np.ndarray, second: np.ndarray) -> bool:
+    return _nearly_equal(first, second) or _equal_but_for_tone_and_noise(first, second)
 
 
 def _nearly_equal(first: np.ndarray, second: np.ndarray) -> bool:
@@ -42,7 +50,8 @@ def _nearly_equal(first: np.ndarray, second: np.ndarray) -> bool:
         return False
     if cv2.norm(first, second, cv2.NORM_INF) <= 2 * _FLOOR:
         return True
-    first, second = cv2.blur(first, _NEAR), cv2.blur(second, _NEAR)
+    first = cv2.blur(first, _NEAR)
+    second = cv2.blur(second, _NEAR)
     offset = abs(cv2.mean(first)[0] - cv2.mean(second)[0])
     noise = cv2.norm(first, second, cv2.NORM_L1) / first.size - offset
     return noise <= 1 and cv2.norm(first, second, cv2.NORM_INF) <= _FLOOR + _PER_NOISE * noise
@@ -83,18 +92,21 @@ def _tone_curve(darker: np.ndarray, brighter: np.ndarray) -> np.ndarray:
     A freer curve could explain a new crack away as a change of tone.
     """
     step = max(1, min(darker.shape) // 48)
-    x, y = (
-        cv2.blur(pixels, _NEAR)[::step, ::step].ravel().astype(np.intp)
-        for pixels in (darker, brighter)
-    )
-    if (unclipped := (y < 250) & (x > 4)).sum() > 32:
-        x, y = x[unclipped], y[unclipped]
+    dark = cv2.blur(darker, _NEAR)[::step, ::step].ravel().astype(np.intp)
+    bright = cv2.blur(brighter, _NEAR)[::step, ::step].ravel().astype(np.intp)
+    is_unclipped = (bright < 250) & (dark > 4)
+    if is_unclipped.sum() > 32:
+        dark = dark[is_unclipped]
+        bright = bright[is_unclipped]
     levels = np.arange(256, dtype=np.float32)
 
     def match(scale: np.ndarray) -> np.ndarray:
-        a, b = scale[x], scale[y]
-        gain = np.clip((b.std() + 1e-3) / (a.std() + 1e-3), 0.4, 2.5)
-        return np.interp((scale - a.mean()) * gain + b.mean(), scale, levels)
+        """The straight line, on this scale of grey levels, that matches mean and spread."""
+        before = scale[dark]
+        after = scale[bright]
+        gain = np.clip((after.std() + 1e-3) / (before.std() + 1e-3), 0.4, 2.5)
+        return np.interp((scale - before.mean()) * gain + after.mean(), scale, levels)
 
     curves = match(levels), match(np.log1p(levels))
-    return np.rint(min(curves, key=lambda curve: np.abs(curve[x] - y).sum())).astype(np.uint8)
+    best = min(curves, key=lambda curve: np.abs(curve[dark] - bright).sum())
+    return np.rint(best).astype(np.uint8)

@@ -5,25 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
-from structdamage.builders.files.photos import Photo, find_photos
-from structdamage.builders.files.reference import FileRef, read_ahead
+from structdamage.builders.files.photos import find_photos
 from structdamage.dataset.reader import Dataset
-from structdamage.errors import BadInput, UserError
-from structdamage.imaging.decode import decode_upright_luma
-from structdamage.imaging.turns import turn_pixels
-from structdamage.matching.batches import Decoder, batches
-from structdamage.matching.candidates import best_matches
-from structdamage.matching.compare import same_picture
-from structdamage.matching.duplicates import SUSPECT, TRIES, find_copies
-from structdamage.matching.fingerprint import signatures, similarity
-from structdamage.matching.pictures import Picture
-from structdamage.progress import track
+from structdamage.errors import UserError
+from structdamage.matching.duplicates import find_copies
+from structdamage.matching.pictures import Fingerprinted, fingerprint_photos
 from structdamage.storage import Location
 from structdamage.workers import Workers, no_collection
-
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_SIDE = 40, 6, 200
 
 
 class Held(msgspec.Struct):
@@ -49,96 +38,81 @@ def dedup(
     sheet: Location | None = None,
     workers: int | None = None,
 ) -> DedupResult:
-    """`sheet` names a new picture file on which to show the copies."""
-    if sheet and (Path(sheet).exists() or Path(sheet).suffix.lower() not in (".png", ".jpg")):
-        raise UserError(f"--sheet {sheet}: name a .png or .jpg file that does not exist yet.")
+    """Find the copies among some photos, or those of them that a dataset holds.
+
+    Args:
+        paths: Folders or image files.
+        against: A built folder, or ORG/NAME on the Hub, in which to look for the photos.
+        sheet: A new .png or .jpg file on which to draw a sample of the copies.
+        workers: How many processes to use; by default one for each core.
+
+    Returns:
+        The sets of copies, and the files that could not be read.
+
+    Raises:
+        UserError: A path does not exist or holds no images, `against` is no dataset, or
+            `sheet` exists already.
+    """
+    if sheet:
+        _check_sheet(Path(sheet))
     dataset = Dataset(against) if against else None
     with no_collection(), Workers(workers) as pool:
-        found, unreadable = find_photos(paths)
-        photos, pictures, marks = fingerprint(found, pool, unreadable)
+        photos, unlisted = find_photos(paths)
+        scanned = fingerprint_photos(photos, pool)
         if dataset:
-            held = find_held(photos, pictures, marks, dataset)
-            ids = defaultdict(list)
-            for entry in held:
-                ids[entry.path].append(entry.id)
-            sets = [[path, *rows] for path, rows in ids.items()]
+            held = _find_held(scanned, dataset)
+            sets = _sets_by_photo(held)
         else:
-            held, members = [], defaultdict(list)
-            for index, leader in enumerate(find_copies(pictures, marks, pool).leader):
-                members[leader].append((index != leader, photos[index].path))
-            sets = sorted([path for _, path in sorted(own)] for own in members.values() if own[1:])
+            held = []
+            sets = _sets_of_copies(scanned, pool)
     if sheet:
-        _draw_sheet(sets, photos, dataset, Path(sheet))
-    return DedupResult(len(photos), sets, held, unreadable)
+        from structdamage.matching.sheet import draw_sheet
+
+        draw_sheet(sets, scanned.photos, dataset, Path(sheet))
+    return DedupResult(
+        images=len(scanned.photos),
+        duplicates=sets,
+        held=held,
+        unreadable=unlisted | scanned.unreadable,
+    )
 
 
-def fingerprint(
-    found: list[Photo], pool: Workers, unreadable: dict[str, str]
-) -> tuple[list[Photo], list[Picture], np.ndarray]:
-    """The photos that decode, with their signatures. The others are added to `unreadable`."""
-    parts = batches(found, lambda photo: (photo.file.size_bytes, photo.relative))
-    tasks = [msgspec.msgpack.encode([photo.file for photo in part]) for part in parts]
-    results = pool.map(_fingerprint_files, tasks, "Reading images")
-    photos, pictures = [], []
-    for part, (outcomes, _) in zip(parts, results):
-        for photo, outcome in zip(part, msgspec.msgpack.decode(outcomes, type=list[Picture | str])):
-            if isinstance(outcome, str):
-                unreadable[photo.path] = outcome
-            else:
-                photos.append(photo)
-                pictures.append(outcome)
-    return photos, pictures, np.concatenate([marks for _, marks in results])
+def _check_sheet(sheet: Path) -> None:
+    if sheet.exists() or sheet.suffix.lower() not in (".png", ".jpg"):
+        raise UserError(f"--sheet {sheet}: name a .png or .jpg file that does not exist yet.")
 
 
-def _fingerprint_files(task: bytes) -> tuple[bytes, np.ndarray]:
-    decoder, outcomes = Decoder(), list[Picture | str]()
-    files = msgspec.msgpack.decode(task, type=list[FileRef])
-    for read, file in zip(read_ahead(files), files):
-        try:
-            sha256, luma = decoder.decode(read())
-            outcomes.append(Picture(file, sha256, file.size_bytes, *luma.size_wh, luma.is_colour))
-        except BadInput as problem:
-            outcomes.append(str(problem))
-    return msgspec.msgpack.encode(outcomes), signatures(decoder.thumbnails())
+def _sets_of_copies(scanned: Fingerprinted, pool: Workers) -> list[list[str]]:
+    copies = find_copies(scanned.pictures, scanned.signatures, pool)
+    copies_of = defaultdict(list)
+    for index, leader in enumerate(copies.leader):
+        if index != leader:
+            copies_of[leader].append(scanned.photos[index].path)
+    return sorted(
+        [scanned.photos[leader].path, *sorted(paths)] for leader, paths in copies_of.items()
+    )
 
 
-def find_held(
-    photos: list[Photo], pictures: list[Picture], marks: np.ndarray, dataset: Dataset
-) -> list[Held]:
-    manifest = dataset.manifest("id", "duplicate_of", "source_sha256", "split").to_pydict()
-    split_of, same_bytes = dict(zip(manifest["id"], manifest["split"])), defaultdict(set)
-    for name, survivor, sha256 in zip(*list(manifest.values())[:3]):
-        same_bytes[sha256].add(survivor or name)
-    matches = {(i, name) for i, p in enumerate(pictures) for name in same_bytes.get(p.sha256, ())}
-    ids, known = dataset.signatures()
-    suspects, tries = defaultdict(list), [0] * len(photos)
-    for index, row, _ in zip(*best_matches(known, marks, SUSPECT)):
-        tries[index] += 1
-        if (index, ids[row]) not in matches and tries[index] <= TRIES:
-            turn = similarity(known[row, None], marks[index, None])[1][0]
-            suspects[ids[row]].append((int(index), int(turn)))
-    for row in track(dataset.rows_with_ids(suspects, "image"), "Comparing pixels", len(suspects)):
-        theirs = decode_upright_luma(row["image"]["bytes"])
-        for index, turn in suspects[row["id"]]:
-            if same_picture(
-                theirs, turn_pixels(decode_upright_luma(photos[index].file.read()), turn)
-            ):
-                matches.add((index, row["id"]))
-    held = (Held(photos[index].path, name, split_of[name]) for index, name in matches)
+def _find_held(scanned: Fingerprinted, dataset: Dataset) -> list[Held]:
+    from structdamage.matching.lookup import Queries, collection_of, look_up
+
+    queries = Queries(
+        keys=[picture.sha256 for picture in scanned.pictures],
+        signatures=scanned.signatures,
+        read=lambda index: scanned.photos[index].file.read(),
+    )
+    manifest = dataset.manifest("id", "split").to_pydict()
+    split_of = dict(zip(manifest["id"], manifest["split"]))
+    held = [
+        Held(path=scanned.photos[match.query].path, id=match.id, split=split_of[match.id])
+        for match in look_up(queries, collection_of(dataset, keys=queries.keys))
+        if match.is_same
+    ]
     return sorted(held, key=lambda entry: (entry.path, entry.id))
 
 
-def _draw_sheet(
-    sets: list[list[str]], photos: list[Photo], dataset: Dataset | None, path: Path
-) -> None:
-    from structdamage.imaging.overlay import contact_sheet, preview
-
-    shown = [names[:_SHEET_COLUMNS] for names in sets[:: len(sets) // _SHEET_ROWS + 1]]
-    wanted = {name for names in shown for name in names}
-    small = {p.path: preview(p.file.read(), _SHEET_SIDE) for p in photos if p.path in wanted}
-    for row in dataset.rows_with_ids(wanted, "image") if dataset else ():
-        small[row["id"]] = preview(row["image"]["bytes"], _SHEET_SIDE)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    contact_sheet([[(small[name], name) for name in names] for names in shown], _SHEET_SIDE).save(
-        path
-    )
+def _sets_by_photo(held: list[Held]) -> list[list[str]]:
+    ids_of = defaultdict(list)
+    for entry in held:
+        ids_of[entry.path].append(entry.id)
+    return [[path, *ids] for path, ids in ids_of.items()]

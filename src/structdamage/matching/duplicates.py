@@ -5,7 +5,7 @@ small copy can match two pictures that differ by a hairline crack.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,13 +19,18 @@ from structdamage.imaging.turns import turn_pixels
 from structdamage.matching.candidates import NEIGHBOURS, Pairs, similar_pairs
 from structdamage.matching.compare import same_picture
 from structdamage.matching.fingerprint import SIDE, similarity
+from structdamage.matching.links import Kind, Link
 from structdamage.matching.pictures import Picture
 from structdamage.matching.sets import DisjointSets
 from structdamage.workers import Workers
 
 SUSPECT = 0.8  # signatures that correlate less are no copies
-TRIES, _RECENT = 3, 8
+LOOK_ALIKE = 0.5  # those that correlate this well show nearly the same view
+TRIES = 3  # pixel checks for one picture
+_RECENT_LEADERS = 8
 _TASK_PIXELS = 20_000_000
+_UNSETTLED = -1
+
 # Earlier results of the pixel check: SHA-256 of a picture -> that of a sharper one -> answer
 Verdicts = dict[str, dict[str, bool]]
 
@@ -36,128 +41,168 @@ class Copies(NamedTuple):
     similar: Pairs
     verdicts: Verdicts
 
+    def links(self) -> Iterator[Link]:
+        """Each copy to its leader, and the leaders of similar pictures to each other."""
+        for index, leader in enumerate(self.leader):
+            if leader != index:
+                yield Link(index, leader, Kind.COPY)
+        for first, second, score in self.similar.rows():
+            kind = Kind.NEAR_COPY if score >= SUSPECT else Kind.LOOK_ALIKE
+            yield Link(self.leader[first], self.leader[second], kind, score)
+
+
+class _Family(NamedTuple):
+    """Pictures that suspect pairs join, each with its own suspects."""
+
+    suspects: dict[int, list[int]]
+
 
 class _Member(msgspec.Struct, array_like=True, gc=False):
     index: int
     image: FileRef
     sha256: str
     signature: bytes
-    neighbours: list[int]
+    suspects: list[int]
     verdicts: dict[str, bool]
-    leader: int = -1
+    leader: int = _UNSETTLED
     turn: int = 0
+
+
+class _Settled(msgspec.Struct, array_like=True, gc=False):
+    index: int
+    leader: int
+    turn: int
+    verdicts: dict[str, bool]
 
 
 def find_copies(
     pictures: Sequence[Picture],
     signatures: np.ndarray,
     workers: Workers,
+    *,
     similar_from: float = SUSPECT,
     earlier: Verdicts | None = None,
 ) -> Copies:
     """The result does not depend on the order of `pictures`, but for which of equal files leads."""
     first_with: dict[str, int] = {}
-    leader = [first_with.setdefault(p.sha256, index) for index, p in enumerate(pictures)]
+    for index, picture in enumerate(pictures):
+        first_with.setdefault(picture.sha256, index)
     distinct = np.array([first_with[sha256] for sha256 in sorted(first_with)], np.int64)
     similar = similar_pairs(signatures, distinct, similar_from)
-    families, neighbours = _families(similar, signatures)
+
+    tasks = _tasks(_families(similar, signatures), pictures, signatures, earlier or {})
+    settled: dict[int, _Settled] = {}
+    for results in workers.map(_settle_families, tasks, "Comparing pixels"):
+        settled.update((result.index, result) for result in results)
+
+    leaders = []
+    turns = []
+    for picture in pictures:
+        same_file = first_with[picture.sha256]
+        result = settled.get(same_file)
+        leaders.append(result.leader if result else same_file)
+        turns.append(result.turn if result else 0)
+    verdicts = {pictures[index].sha256: result.verdicts for index, result in settled.items()}
+    return Copies(leader=leaders, turn=turns, similar=similar, verdicts=verdicts)
+
+
+def _families(similar: Pairs, signatures: np.ndarray) -> list[_Family]:
+    sets = DisjointSets(len(signatures))
+    suspects = defaultdict(list)
+    crowded_before = len(signatures)
+    while True:
+        for first, second, _ in similar.take(similar.score >= SUSPECT).rows():
+            sets.join(first, second)
+            suspects[first].append(second)
+            suspects[second].append(first)
+        families = sets.sets(sorted(suspects))
+        # With many copies of one picture, the cap on neighbours can leave them in several sets.
+        crowded = [family[0] for family in families if len(family) > NEIGHBOURS]
+        if not 1 < len(crowded) < crowded_before:
+            return [_Family({index: suspects[index] for index in family}) for family in families]
+        crowded_before = len(crowded)
+        similar = similar_pairs(signatures, np.array(crowded), SUSPECT)
+
+
+def _tasks(
+    families: list[_Family], pictures: Sequence[Picture], signatures: np.ndarray, earlier: Verdicts
+) -> list[list[list[_Member]]]:
+    """Whole families, the largest first, in tasks of about equal work."""
 
     def sharpest_first(index: int) -> tuple[int, bool, int, str]:
         picture = pictures[index]
-        return (
-            -picture.width * picture.height,
-            not picture.is_colour,
-            -picture.size_bytes,
-            picture.sha256,
-        )
+        pixels = picture.width * picture.height
+        return -pixels, not picture.is_colour, -picture.size_bytes, picture.sha256
 
-    tasks: list[list[list[_Member]]] = [[]]
-    load = 0
-    for family in sorted(families, key=len, reverse=True):
-        if load > _TASK_PIXELS:
+    tasks: list[list[list[_Member]]] = []
+    task_pixels = 0
+    for family in sorted(families, key=lambda family: len(family.suspects), reverse=True):
+        if not tasks or task_pixels > _TASK_PIXELS:
             tasks.append([])
-            load = 0
+            task_pixels = 0
         members = []
-        for index in sorted(family, key=sharpest_first):
+        for index in sorted(family.suspects, key=sharpest_first):
             picture = pictures[index]
-            known = dict((earlier or {}).get(picture.sha256, {}))
-            signature = signatures[index].tobytes()
-            members.append(
-                _Member(index, picture.image, picture.sha256, signature, neighbours[index], known)
+            member = _Member(
+                index=index,
+                image=picture.image,
+                sha256=picture.sha256,
+                signature=signatures[index].tobytes(),
+                suspects=family.suspects[index],
+                verdicts=dict(earlier.get(picture.sha256, {})),
             )
-            load += picture.width * picture.height
+            members.append(member)
+            task_pixels += picture.width * picture.height
         tasks[-1].append(members)
-    matches: dict[int, tuple[int, int]] = {}
-    verdicts: Verdicts = {}
-    for results in workers.map(_settle_all, list(filter(None, tasks)), "Comparing pixels"):
-        for index, found, turn, answers in results:
-            matches[index], verdicts[pictures[index].sha256] = (found, turn), answers
-    pairs = [matches.get(index, (index, 0)) for index in leader]
-    return Copies([found for found, _ in pairs], [turn for _, turn in pairs], similar, verdicts)
+    return tasks
 
 
-def _families(
-    similar: Pairs, signatures: np.ndarray
-) -> tuple[list[list[int]], dict[int, list[int]]]:
-    """Sets of pictures joined by suspect pairs, and each picture's own suspects."""
-    sets, neighbours = DisjointSets(len(signatures)), defaultdict(list)
-    crowded = len(signatures)
-    while True:
-        suspect = similar.score >= SUSPECT
-        for a, b in zip(similar.first[suspect].tolist(), similar.second[suspect].tolist()):
-            sets.join(a, b)
-            neighbours[a].append(b)
-            neighbours[b].append(a)
-        families = sets.sets(sorted(neighbours))
-        # With many copies of one picture, the cap on neighbours can leave them in several sets.
-        heads = [family[0] for family in families if len(family) > NEIGHBOURS]
-        if not 1 < len(heads) < crowded:
-            return families, neighbours
-        crowded, similar = len(heads), similar_pairs(signatures, np.array(heads), SUSPECT)
-
-
-def _settle_all(families: list[list[_Member]]) -> list[tuple[int, int, int, dict[str, bool]]]:
+def _settle_families(families: list[list[_Member]]) -> list[_Settled]:
+    results = []
     for family in families:
         _settle(family)
-    return [(m.index, m.leader, m.turn, m.verdicts) for family in families for m in family]
+        for member in family:
+            results.append(_Settled(member.index, member.leader, member.turn, member.verdicts))
+    return results
 
 
 def _settle(family: list[_Member]) -> None:
+    """Give each member, from the sharpest on, its leader."""
     members = {member.index: member for member in family}
-    recent: dict[int, None] = {}
+    recent_leaders: list[int] = []
 
     @lru_cache(maxsize=TRIES + 1)
     def pixels(index: int) -> np.ndarray:
         return decode_upright_luma(members[index].image.read())
 
+    def is_copy(member: _Member, leader: _Member, turn: int) -> bool:
+        if leader.sha256 not in member.verdicts:
+            try:
+                turned = turn_pixels(pixels(member.index), turn)
+                member.verdicts[leader.sha256] = same_picture(pixels(leader.index), turned)
+            except BadInput:
+                return False  # gone since the scan; in doubt, both stay
+        return member.verdicts[leader.sha256]
+
     for member in family:
+        leaders = {members[index].leader for index in member.suspects} - {_UNSETTLED}
+        options = [members[index] for index in leaders.union(recent_leaders)]
         member.leader = member.index
-        near = (members[index].leader for index in member.neighbours)
-        options = [i for i in dict.fromkeys([*near, *recent]) if i >= 0]
-        for index, turn in _most_similar(member, [members[index] for index in options]):
-            other = members[index].sha256
-            if other not in member.verdicts:
-                try:
-                    turned = turn_pixels(pixels(member.index), turn)
-                    member.verdicts[other] = same_picture(pixels(index), turned)
-                except BadInput:
-                    continue  # gone since the scan; in doubt, both stay
-            if member.verdicts[other]:
-                member.leader, member.turn = index, turn
+        for leader, turn in _most_similar(member, options):
+            if is_copy(member, leader, turn):
+                member.leader = leader.index
+                member.turn = turn
                 break
-        recent.pop(member.leader, None)
-        recent[member.leader] = None
-        if len(recent) > _RECENT:
-            del recent[next(iter(recent))]
+        others = [index for index in recent_leaders if index != member.leader]
+        recent_leaders = [*others, member.leader][-_RECENT_LEADERS:]
 
 
-def _most_similar(member: _Member, options: list[_Member]) -> list[tuple[int, int]]:
+def _most_similar(member: _Member, options: list[_Member]) -> list[tuple[_Member, int]]:
+    """The options that are worth a pixel check, each with the turn that fits the member to it."""
     if not options:
         return []
     theirs = np.frombuffer(b"".join(option.signature for option in options), np.int8)
-    own = np.frombuffer(member.signature * len(options), np.int8)
-    scores, turns = similarity(theirs.reshape(-1, SIDE, SIDE), own.reshape(-1, SIDE, SIDE))
-    ranked = sorted(
-        zip(scores.tolist(), options, turns.tolist()), key=lambda e: (-e[0], e[1].sha256)
-    )
-    return [(option.index, turn) for score, option, turn in ranked[:TRIES] if score >= SUSPECT]
+    ours = np.frombuffer(member.signature * len(options), np.int8)
+    scores, turns = similarity(theirs.reshape(-1, SIDE, SIDE), ours.reshape(-1, SIDE, SIDE))
+    ranked = sorted(range(len(options)), key=lambda at: (-scores[at], options[at].sha256))
+    return [(options[at], int(turns[at])) for at in ranked[:TRIES] if scores[at] >= SUSPECT]

@@ -29,7 +29,8 @@ def phashes(thumbnails: np.ndarray) -> np.ndarray:
     cosines = _cosines()[:8]
     low = (cosines @ np.rint(thumbnails).clip(0, 255) @ cosines.T).reshape(-1, 64)
     low = low.round(1)  # or rounding noise would pick the bits of a flat picture
-    return np.packbits(low > np.median(low, axis=1, keepdims=True), axis=1).view(">u8")[:, 0]
+    bits = low > np.median(low, axis=1, keepdims=True)
+    return np.packbits(bits, axis=1).view(">u8")[:, 0]
 
 
 def signatures(thumbnails: np.ndarray) -> np.ndarray:
@@ -40,11 +41,12 @@ def signatures(thumbnails: np.ndarray) -> np.ndarray:
     basis = _cosines() / np.linalg.norm(_cosines(), axis=1, keepdims=True)
     result = np.empty(thumbnails.shape, np.int8)
     for start in range(0, len(thumbnails), _CACHED):
-        part = thumbnails[start : start + _CACHED]
-        detail = part - _on_both_axes(_gaussian(1.0), part)
+        block = thumbnails[start : start + _CACHED]
+        detail = block - _on_both_axes(_gaussian(1.0), block)
         detail /= np.sqrt(_on_both_axes(_gaussian(3.0), np.square(detail)) + _NOISE_VARIANCE)
-        energy = np.sqrt(np.einsum("nij,nij->n", detail, detail))[:, None, None]
-        detail *= (energy > _BLANK_ENERGY * SIDE) * _SIGNATURE_SCALE / np.maximum(energy, 1e-6)
+        energy = np.sqrt(_energy(detail))[:, None, None]
+        has_texture = energy > _BLANK_ENERGY * SIDE
+        detail *= np.where(has_texture, _SIGNATURE_SCALE / np.maximum(energy, 1e-6), 0)
         result[start : start + _CACHED] = np.rint(_on_both_axes(basis, detail)).clip(-127, 127)
     return result
 
@@ -59,12 +61,19 @@ def similarity(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nd
     A mirror only changes the signs of a DCT, and a transpose transposes it.
     """
     count, side, _ = second.shape
-    a, b = first.astype(np.float32), second.astype(np.float32)
-    signs = _mirror_signs(side)
     transposed = np.ascontiguousarray(second.transpose(0, 2, 1))
-    dots = np.hstack([(a * c).reshape(count, side * side) @ signs for c in (b, transposed)])
-    norms = np.sqrt(np.einsum("nij,nij->n", a, a) * np.einsum("nij,nij->n", b, b))
-    return dots.max(axis=1) / np.maximum(norms, 1), dots.argmax(axis=1)
+    first = first.astype(np.float32)
+    second = second.astype(np.float32)
+    signs = _mirror_signs(side)
+    mirrors = (first * second).reshape(count, side * side) @ signs
+    transposed_mirrors = (first * transposed).reshape(count, side * side) @ signs
+    by_turn = np.hstack([mirrors, transposed_mirrors])
+    norms = np.sqrt(_energy(first) * _energy(second))
+    return by_turn.max(axis=1) / np.maximum(norms, 1), by_turn.argmax(axis=1)
+
+
+def _energy(pictures: np.ndarray) -> np.ndarray:
+    return np.einsum("nij,nij->n", pictures, pictures)
 
 
 @cache
@@ -81,16 +90,19 @@ def _cosines() -> np.ndarray:
 
 @cache
 def _gaussian(sigma: float) -> np.ndarray:
-    return _rows_sum_to_one(np.exp(-0.5 * (np.subtract(*np.indices((SIDE, SIDE))) / sigma) ** 2))
+    rows, columns = np.indices((SIDE, SIDE))
+    return _rows_sum_to_one(np.exp(-0.5 * ((rows - columns) / sigma) ** 2))
 
 
 @lru_cache(maxsize=256)
 def _lanczos(length: int, extent: float) -> np.ndarray:
     """Resampling weights. Honouring a fractional `extent` keeps mirrored copies aligned."""
     step = extent / SIDE
-    x = (np.arange(length) + 0.5 - (np.arange(SIDE)[:, None] + 0.5) * step) / max(step, 1)
+    centres = (np.arange(SIDE)[:, None] + 0.5) * step
+    x = (np.arange(length) + 0.5 - centres) / max(step, 1)
     coverage = np.minimum(extent - np.arange(length), 1)
-    return _rows_sum_to_one(np.sinc(x) * np.sinc(x / 3) * (np.abs(x) < 3) * coverage).T.copy()
+    kernel = np.where(np.abs(x) < 3, np.sinc(x) * np.sinc(x / 3), 0)
+    return _rows_sum_to_one(kernel * coverage).T.copy()
 
 
 def _rows_sum_to_one(weights: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """May I use this, and whom do I credit? Answered without reading a dataset's pictures."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 import msgspec
@@ -8,7 +8,7 @@ import msgspec
 from structdamage.dataset.info import Info, Shard
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
-from structdamage.licenses.terms import Terms, check_use
+from structdamage.licenses.terms import check_use
 from structdamage.storage import Location
 
 
@@ -45,49 +45,76 @@ def audit(
     use: str | None = None,
     configs: Sequence[str] = (),
 ) -> Audit:
-    """The terms of a whole dataset, of some configs, of one row or of one picture."""
+    """The terms of a whole dataset, of some configs, of one row or of one picture.
+
+    Args:
+        dataset: A built folder, or ORG/NAME[@REVISION] on the Hub.
+        id: One row or merged copy, as SOURCE/PATH.
+        image: A picture to look for, which may be a copy of a row.
+        use: "commercial" or "redistribute", to ask whether the rows allow it.
+        configs: Configs or views to audit instead of everything.
+
+    Returns:
+        A finding for each set of rows with the same sources and terms.
+
+    Raises:
+        UserError: More than one of `id`, `image` and `configs` is given, the dataset lacks that
+            id or config, or `image` is no picture.
+    """
     check_use(use)
     if sum(map(bool, (id, image, configs))) > 1:
         raise UserError("Give only one of --id, --image and --config.")
     opened = Dataset(dataset)
-    info = opened.info
     if id or image:
-        from structdamage.provenance import lookup
-
-        by_path = {shard.path: shard for shard in info.shards}
-        found = lookup.by_image(opened, image) if image else lookup.by_id(opened, str(id))
-        findings = [_finding(info, by_path[m.shard], 1, use, m.id, m.how) for m in found]
+        findings = _of_rows(opened, id=id, image=image, use=use)
     else:
-        rows, example = Counter[tuple[tuple[str, ...], Terms]](), {}
-        for shard in info.select(configs) if configs else info.shards:
-            rows[shard.sources, shard.terms] += shard.rows
-            example[shard.sources, shard.terms] = shard
-        findings = [_finding(info, example[key], count, use) for key, count in rows.items()]
-    allowed = None if use is None else bool(findings) and all(f.allowed for f in findings)
-    return Audit(opened.name, use, allowed, findings)
+        findings = _of_shards(opened.info, configs=configs, use=use)
+
+    allowed = None
+    if use:
+        allowed = bool(findings) and all(finding.allowed for finding in findings)
+    return Audit(dataset=opened.name, use=use, allowed=allowed, findings=findings)
 
 
-def _finding(
-    info: Info,
-    shard: Shard,
-    rows: int,
-    use: str | None,
-    id: str | None = None,
-    match: str | None = None,
-) -> Finding:
-    sources, terms = [info.sources[name] for name in shard.sources], shard.terms
+def _of_rows(
+    dataset: Dataset, *, id: str | None, image: Location | None, use: str | None
+) -> list[Finding]:
+    from structdamage.provenance import lookup  # it imports Arrow, which a plain audit can skip
+
+    rows = lookup.by_image(dataset, image) if image else lookup.by_id(dataset, str(id))
+    shards = {shard.path: shard for shard in dataset.info.shards}
+    findings = []
+    for row in rows:
+        finding = _finding(dataset.info, shards[row.shard], rows=1, use=use)
+        finding.id = row.id
+        finding.match = row.how
+        findings.append(finding)
+    return findings
+
+
+def _of_shards(info: Info, *, configs: Sequence[str], use: str | None) -> list[Finding]:
+    alike = defaultdict(list)
+    for shard in info.select(configs) if configs else info.shards:
+        alike[shard.sources, shard.terms].append(shard)
+    return [
+        _finding(info, shards[0], rows=sum(shard.rows for shard in shards), use=use)
+        for shards in alike.values()
+    ]
+
+
+def _finding(info: Info, shard: Shard, *, rows: int, use: str | None) -> Finding:
+    sources = [info.sources[name] for name in shard.sources]
+    evidence = [text for source in sources for text in (source.evidence, source.permission)]
     return Finding(
-        list(shard.sources),
-        rows,
-        terms.license,
-        terms.commercial_use,
-        terms.redistributable,
-        list(terms.obligations),
-        "; ".join(source.credit for source in sources),
-        [source.notice for source in sources if source.notice],
-        [text for source in sources for text in (source.evidence, source.permission) if text],
-        [conflict for source in sources for conflict in source.conflicts],
-        None if use is None else terms.allows(use),
-        id,
-        match,
+        sources=list(shard.sources),
+        rows=rows,
+        license=shard.terms.license,
+        commercial_use=shard.terms.commercial_use,
+        redistributable=shard.terms.redistributable,
+        obligations=list(shard.terms.obligations),
+        attribution="; ".join(source.credit for source in sources),
+        notices=[source.notice for source in sources if source.notice],
+        evidence=[text for text in evidence if text],
+        conflicts=[conflict for source in sources for conflict in source.conflicts],
+        allowed=shard.terms.allows(use) if use else None,
     )
