@@ -1,21 +1,17 @@
-"""The main job: raw folders in, one dataset out."""
+"""The main job, raw folders in and one dataset out, as a short list of named stages."""
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
-from structdamage.builders.declarations import declared
-from structdamage.builders.files.spool import Spool
 from structdamage.cards.dataset_card import write_descriptions
 from structdamage.dataset import manifest
 from structdamage.dataset.folder import DatasetFolder
 from structdamage.dataset.info import (
-    ATTRIBUTION,
-    CARD,
     FINGERPRINTS,
-    INFO,
     MANIFEST,
     Info,
     Leak,
@@ -23,16 +19,18 @@ from structdamage.dataset.info import (
     Tally,
     rows_by_split,
 )
-from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
-from structdamage.harmonize import accounting
-from structdamage.harmonize.scanning import inputs, snapshots
-from structdamage.harmonize.scanning.snapshots import LAST_BUILD, LastBuild, Snapshot
-from structdamage.harmonize.shards import plan_shards, write_shard
-from structdamage.harmonize.splitting.arrange import arrange
-from structdamage.harmonize.splitting.groups import RELATED
-from structdamage.matching.duplicates import Verdicts, find_copies
-from structdamage.storage import Cache, Location, code_version, digest, libraries
+from structdamage.harmonize import last_build
+from structdamage.harmonize.accounting import account
+from structdamage.harmonize.scanning import choice
+from structdamage.harmonize.scanning.inputs import Inputs, load_inputs
+from structdamage.harmonize.scanning.snapshots import Snapshot
+from structdamage.harmonize.shards.writing import WrittenShard, write_shards
+from structdamage.harmonize.splitting.arrange import Arrangement, arrange
+from structdamage.harmonize.splitting.earlier import earlier_splits
+from structdamage.harmonize.workspace import Workspace
+from structdamage.matching.duplicates import LOOK_ALIKE, Copies, Verdicts, find_copies
+from structdamage.storage import Location, code_version, libraries
 from structdamage.workers import Workers, no_collection
 
 
@@ -46,6 +44,13 @@ class BuildResult(msgspec.Struct):
     synthetic: bool
 
 
+@dataclass
+class _Outcome:
+    info: Info
+    advice: list[str]
+    moved: dict[str, tuple[str, str]]
+
+
 def build(
     names: Sequence[str] = (),
     *,
@@ -57,140 +62,111 @@ def build(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> BuildResult:
-    """Build every folder in `raw` or, given names, refresh those and keep the rest.
+    """Build the sources in `raw` into one dataset.
 
-    `splits` is "grouped" for a new dataset, and otherwise what it was. Raises `UserError`.
+    Args:
+        names: Sources to add or refresh, while the rest stay. By default every folder in `raw`.
+        raw: The folder with one folder for each source. It is only read.
+        out: The dataset's folder: new, empty, or an earlier build.
+        splits: "grouped", or "official" to keep published splits and all copies. By default
+            "grouped" for a new dataset, and otherwise what it was.
+        resplit: Forget the earlier splits.
+        remove: Sources to drop from the dataset.
+        workers: How many processes to use; by default one for each core.
+        scheduler: The address of a Dask scheduler to run on instead.
+
+    Returns:
+        What became of each source's files, the rows in each split, and advice.
+
+    Raises:
+        UserError: A setting or a `source.toml` is wrong, a source would be dropped unasked, or
+            `out` holds other files. The earlier dataset stays whole.
     """
-    names, remove = ([each] if isinstance(each, str) else each for each in (names, remove))
     if splits not in (None, "grouped", "official"):
         raise UserError(f"--splits is grouped or official, not {splits!r}.")
-    raw_folder, folder = Path(raw), DatasetFolder(Path(out).absolute())
-    _refuse_nesting(raw_folder, folder.root)
-    inputs.choose(names, remove, raw_folder, folder.info())  # fail before making any folder
+    request = choice.Request(raw=Path(raw), names=_as_list(names), remove=_as_list(remove))
+    folder = DatasetFolder(Path(out).absolute())
+    choice.refuse_nesting(request.raw, folder.root)
+    choice.choose(request, folder.info())  # fail before making any folder
+
     with folder.claimed(), no_collection(), Workers(workers, scheduler) as pool:
-        earlier, cache = folder.info(), Cache(folder.cache)
-        fresh, kept = inputs.choose(names, remove, raw_folder, earlier)
-        sources = {name: declared(raw_folder / name) for name in fresh}
-        last = cache.load(LAST_BUILD, LastBuild) or LastBuild({}, "", [])
-        taken = {n: inputs.keep(n, last.snapshots.get(n), raw_folder, cache, pool) for n in kept}
-        taken |= {n: snapshots.take(raw_folder / n, sources[n], cache, pool) for n in fresh}
-        mode = splits or (earlier.splits if earlier else "grouped")
-        resplit = resplit or not earlier or earlier.splits != mode
-        scanned = {name: snapshot.name for name, snapshot in sorted(taken.items())}
-        moved: dict[str, tuple[str, str]] = {}
-        if (
-            earlier
-            and not resplit
-            and (last.snapshots, last.state) == (scanned, _state(folder, earlier))
-        ):
-            info, advice = earlier, last.advice
-        else:
-            info, advice, moved, used = _assemble(taken, kept, mode, resplit, folder, pool)
-            cache.save(LAST_BUILD, LastBuild(scanned, _state(folder, info), advice))
-            folder.sweep(info, {LAST_BUILD, *used})
-    if loose := inputs.loose_files(raw_folder):
-        advice = [*advice, f"{raw_folder / loose[0]} was not read. Move it into a source's folder."]
-    configs = {name: rows_by_split(shards) for name, shards in info.configs().items()}
+        workspace = Workspace.open(folder, pool, splits=splits, resplit=resplit)
+        outcome = _run_stages(request, workspace)
+
+    info = outcome.info
     return BuildResult(
-        os.fspath(out), info.tallies, configs, info.leaks, moved, advice, info.synthetic
+        out=os.fspath(out),
+        sources=info.tallies,
+        configs={name: rows_by_split(shards) for name, shards in info.configs().items()},
+        leaks=info.leaks,
+        moved=outcome.moved,
+        advice=[*outcome.advice, *choice.advice_on_loose_files(request.raw)],
+        synthetic=info.synthetic,
     )
 
 
-def _refuse_nesting(raw: Path, out: Path) -> None:
-    places = [raw, *(raw / name for name in inputs.folders_in(raw))]  # a source may be a link
-    if any(out.resolve().is_relative_to(place.resolve()) for place in places):
-        raise UserError(
-            f"--out {out} is inside --raw {raw}, which is only ever read. Choose another."
-        )
+def _run_stages(request: choice.Request, workspace: Workspace) -> _Outcome:
+    chosen = choice.choose(request, workspace.earlier)
+    snapshots = choice.scan_sources(chosen, workspace)
+    unchanged = last_build.if_unchanged(snapshots, workspace)
+    if unchanged and workspace.earlier:
+        return _Outcome(info=workspace.earlier, advice=unchanged.advice, moved={})
+
+    inputs = load_inputs(snapshots, chosen.kept, workspace)
+    copies = _find_copies(inputs, workspace)
+    earlier = earlier_splits(inputs.records, workspace)
+    arrangement = arrange(inputs, copies, mode=workspace.splits, earlier=earlier)
+    shards = write_shards(arrangement.rows, inputs, workspace)
+    info = _commit(inputs, arrangement, shards, workspace)
+    _tidy_up(snapshots, info, inputs.advice, workspace)
+    return _Outcome(info=info, advice=inputs.advice, moved=arrangement.moved)
 
 
-def _state(folder: DatasetFolder, info: Info) -> str:
-    """Changes when any file of the dataset does."""
-    names = [
-        INFO,
-        CARD,
-        ATTRIBUTION,
-        MANIFEST,
-        FINGERPRINTS,
-        *(shard.path for shard in info.shards),
-    ]
-    paths = [folder.root / name for name in names]
-    return digest([(s.st_size, s.st_mtime_ns) for s in (p.stat() for p in paths if p.exists())])
+def _find_copies(inputs: Inputs, workspace: Workspace) -> Copies:
+    name = f"{code_version()}.verdicts"
+    copies = find_copies(
+        inputs.records,
+        inputs.signatures,
+        workspace.pool,
+        similar_from=LOOK_ALIKE,
+        earlier=workspace.cache.load(name, Verdicts),
+    )
+    workspace.cache.save(name, copies.verdicts)
+    workspace.cached_in_use.add(name)
+    return copies
 
 
-def _assemble(
-    taken: dict[str, Snapshot],
-    kept: list[str],
-    mode: SplitMode,
-    resplit: bool,
-    folder: DatasetFolder,
-    pool: Workers,
-) -> tuple[Info, list[str], dict[str, tuple[str, str]], set[str]]:
-    """Returns the new description, advice, the rows that changed split and the cache files used."""
-    cache, spool, earlier = Cache(folder.cache), Spool(folder.cache), folder.info()
-    records, signatures, left_out, notes = inputs.load([taken[n] for n in sorted(taken)], cache)
-    advice = [f"{name}: {text}" for name, texts in notes.items() for text in texts]
-    filled = {record.source for record in records}
-    for name in sorted(taken.keys() - filled):
-        if earlier and name in earlier.sources and any(name in s.sources for s in earlier.shards):
-            raise inputs.dropping(
-                name, " ".join(["no usable image was found.", *notes[name]]).rstrip(".")
-            )
-        advice.append(f"{name}: no usable image was found.")
-    if not records:
-        raise UserError("\n".join(["There is no usable image to build from.", *advice]))
-    if kept:
-        inputs.use_stored_copies(
-            (r for r in records if r.source in kept), Dataset(folder.root), spool
-        )
-
-    verdicts_name = f"{code_version()}.verdicts"
-    copies = find_copies(records, signatures, pool, RELATED, cache.load(verdicts_name, Verdicts))
-    cache.save(verdicts_name, copies.verdicts)
-    before: list[str | None] = [None] * len(records)
-    if not resplit:
-        if not folder.file(MANIFEST).exists():
-            raise UserError(
-                f"{folder.file(MANIFEST)}, which holds the splits, is missing. Restore it, or use --resplit."
-            )
-        before = accounting.earlier_splits(folder.file(MANIFEST), records)
-    sources = {name: taken[name].source for name in sorted(taken)}
-    rows, leaks, moved = arrange(records, copies, sources, mode, before)
-
-    sizes = {shard.path: shard.size_bytes for shard in earlier.shards} if earlier else {}
-    shards, tasks, entries = [], [], list[manifest.Entry]()
-    for shard, own, task in plan_shards(rows, records, sources, folder.root):
-        shards.append(shard)
-        entries += (
-            entry for row in own for entry in accounting.row_entries(row, records, shard.path)
-        )
-        size = task.path.stat().st_size if task.path.exists() else None
-        if size is None or size != sizes.get(shard.path, size):
-            tasks.append(task)
-    pool.map(write_shard, sorted(tasks, key=lambda task: -task.size), "Writing shards")
-    del tasks
-    ids = {entry.id for entry in entries}
-    for name, files in left_out.items():
-        entries += accounting.left_out_entries(name, files, ids)
-    entries.sort(key=lambda entry: entry.id)
-    shards = [
-        msgspec.structs.replace(s, size_bytes=(folder.root / s.path).stat().st_size) for s in shards
-    ]
-    tallies = dict.fromkeys(sources, Tally()) | manifest.tally(entries)
+def _commit(
+    inputs: Inputs, arrangement: Arrangement, shards: list[WrittenShard], workspace: Workspace
+) -> Info:
+    """Write the files at the top of the dataset, which make the new shards visible."""
+    entries = account(shards, inputs)
     info = Info(
         libraries=libraries(),
-        splits=mode,
-        sources=sources,
-        tallies=tallies,
-        leaks=leaks,
-        shards=shards,
+        splits=workspace.splits,
+        sources=inputs.sources,
+        tallies=dict.fromkeys(inputs.sources, Tally()) | manifest.tally(entries),
+        leaks=arrangement.leaks,
+        shards=[written.shard for written in shards],
     )
-    with folder.commit() as staged:
+    ids = [row.record.id for row in arrangement.rows]
+    places = [row.index for row in arrangement.rows]
+    with workspace.folder.commit() as staged:
         manifest.write_manifest(staged / MANIFEST, entries)
-        at = [row.index for row in rows]
-        manifest.write_fingerprints(
-            staged / FINGERPRINTS, [records[i].id for i in at], signatures, at
-        )
+        manifest.write_fingerprints(staged / FINGERPRINTS, ids, inputs.signatures, places)
         write_descriptions(info, staged)
-    used = {verdicts_name, *spool.used, *(name for s in taken.values() for name in s.files())}
-    return info, advice, moved, used
+    return info
+
+
+def _tidy_up(
+    snapshots: list[Snapshot], info: Info, advice: list[str], workspace: Workspace
+) -> None:
+    last_build.record(snapshots, info, advice, workspace)
+    for snapshot in snapshots:
+        workspace.cached_in_use.update(snapshot.files())
+    workspace.folder.sweep(info, workspace.cached_in_use)
+
+
+def _as_list(names: Sequence[str]) -> list[str]:
+    """One name is taken for a list of one, not for its letters."""
+    return [names] if isinstance(names, str) else list(names)

@@ -126,7 +126,7 @@ def test_a_file_that_changes_under_the_build_is_never_stored(tmp_path, monkeypat
     monkeypatch.setattr(
         module,
         "arrange",
-        lambda *a: write(tmp_path / "raw", {"a/Cracked/1.jpg": photo(9)}) and arrange(*a),
+        lambda *a, **k: write(tmp_path / "raw", {"a/Cracked/1.jpg": photo(9)}) and arrange(*a, **k),
     )
     with pytest.raises(UserError, match="a/Cracked/1.jpg is needed"):
         build(tmp_path, OLD)

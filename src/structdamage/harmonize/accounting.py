@@ -1,71 +1,69 @@
-"""Manifest entries for rows and left-out files, and the splits that an earlier manifest recorded."""
+"""The manifest: an entry for every row, every merged copy and every file that was left out."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from structdamage.dataset.manifest import Entry, conflicting_columns
-from structdamage.dataset.reader import open_parquet
-from structdamage.dataset.views import LABELLED_SPLITS
-from structdamage.harmonize.annotations.merge import Row
-from structdamage.harmonize.records import LeftOut, Record
+from structdamage.harmonize.records import LeftOut, Record, Row
+from structdamage.harmonize.scanning.inputs import Inputs
+from structdamage.harmonize.shards.writing import WrittenShard
 
 
-def row_entries(row: Row, records: list[Record], shard: str) -> Iterator[Entry]:
-    conflicts, own = row.conflicts or {}, row.record
-    columns = conflicting_columns(conflicts.values()) if conflicts else ()
+def account(shards: list[WrittenShard], inputs: Inputs) -> list[Entry]:
+    """Sorted by id."""
+    entries: list[Entry] = []
+    for shard, rows in shards:
+        for row in rows:
+            entries += _row_entries(row, inputs.records, shard.path)
+    taken_ids = {entry.id for entry in entries}
+    for source, files in inputs.left_out.items():
+        entries += _left_out_entries(source, files, taken_ids)
+    return sorted(entries, key=lambda entry: entry.id)
+
+
+def _row_entries(row: Row, records: list[Record], shard: str) -> Iterator[Entry]:
+    survivor = row.record
+    conflicts = row.conflicts or {}
     yield Entry(
-        own.id,
-        own.source,
-        own.path,
-        "kept",
-        own.problem,
-        None,
-        columns,
-        row.split,
-        own.split,
-        own.source_sha256,
-        row.group,
-        row.repairs,
-        shard,
+        id=survivor.id,
+        source=survivor.source,
+        source_path=survivor.path,
+        status="kept",
+        reason=survivor.problem,
+        conflicts=conflicting_columns(conflicts.values()) if conflicts else (),
+        split=row.split,
+        source_split=survivor.split,
+        source_sha256=survivor.source_sha256,
+        group=row.group,
+        repairs=row.repairs,
+        shard=shard,
     )
     for index in row.members[1:]:
         copy = records[index]
-        reason = "same-bytes" if copy.sha256 == own.sha256 else "same-picture"
         yield Entry(
-            copy.id,
-            copy.source,
-            copy.path,
-            "duplicate",
-            reason,
-            own.id,
-            conflicts.get(index, ()),
-            row.split,
-            copy.split,
-            copy.source_sha256,
-            row.group,
+            id=copy.id,
+            source=copy.source,
+            source_path=copy.path,
+            status="duplicate",
+            reason="same-bytes" if copy.sha256 == survivor.sha256 else "same-picture",
+            duplicate_of=survivor.id,
+            conflicts=conflicts.get(index, ()),
+            split=row.split,
+            source_split=copy.split,
+            source_sha256=copy.source_sha256,
+            group=row.group,
         )
 
 
-def left_out_entries(source: str, files: list[LeftOut], taken: set[str]) -> Iterator[Entry]:
+def _left_out_entries(source: str, files: list[LeftOut], taken_ids: set[str]) -> Iterator[Entry]:
     for file in files:
         name = f"{source}/{file.path}"
-        while name in taken:  # a second file that the layout gives the same place
+        while name in taken_ids:  # a second file that the layout gives the same place
             name += "~"
-        taken.add(name)
+        taken_ids.add(name)
         yield Entry(
-            name, source, file.path, "rejected" if file.is_image else "skipped", file.reason
+            id=name,
+            source=source,
+            source_path=file.path,
+            status="rejected" if file.is_image else "skipped",
+            reason=file.reason,
         )
-
-
-def earlier_splits(manifest: Path, records: list[Record]) -> list[str | None]:
-    """Each record's split in an earlier manifest: by id or, if it was renamed, by content."""
-    table = open_parquet(manifest).read(["id", "source_sha256", "split"])
-    by_id, by_content = {}, {}
-    for name, sha256, split in zip(*(column.to_pylist() for column in table.columns)):
-        if split in LABELLED_SPLITS:
-            by_id[name] = split
-            by_content[sha256, name.partition("#")[2]] = split
-    return [
-        by_id.get(record.id) or by_content.get((record.source_sha256, record.id.partition("#")[2]))
-        for record in records
-    ]

@@ -1,4 +1,4 @@
-"""What the scan knows of each input image. Later stages work on these alone."""
+"""What the scan knows of each input image, and the rows that later stages make of those."""
 
 from typing import Any
 
@@ -60,3 +60,20 @@ class LeftOut(msgspec.Struct, array_like=True, gc=False):
     path: str
     is_image: bool
     reason: str
+
+
+class Row(msgspec.Struct, gc=False):
+    """A row of the dataset: one record, with what it took from its copies."""
+
+    index: int  # of its record
+    record: Record
+    labels: Labels | None
+    surface: int | None
+    sources: tuple[str, ...]  # whose terms it carries
+    attributes: dict[str, Any] | None
+    members: list[int]  # the records that it stands for, itself first
+    repairs: list[str]
+    conflicts: dict[int, list[str]] | None = None  # by member
+    group: str = ""
+    split: str = ""
+    balanced: bool = False

@@ -1,33 +1,35 @@
-"""Move, clip and paint boxes and polygons."""
+"""Move, clip and paint boxes, polygons and masks."""
 
 import warnings
 from collections.abc import Iterable
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
 from structdamage.builders.sample import Shape
 from structdamage.errors import BadInput
-from structdamage.imaging.turns import Size, move_points
+from structdamage.imaging.turns import Size, move_points, turn_pixels
+from structdamage.taxonomy import BACKGROUND
 
-Corners = tuple[float, float, float, float]
+Corners = tuple[float, float, float, float]  # left, top, right, bottom
 
 
-def move_flat(flat: Iterable[float], size: Size, turn: int, new_size: Size) -> list[float]:
+def move_flat(flat: Iterable[float], size_wh: Size, turn: int, new_size_wh: Size) -> list[float]:
     """`move_points` for a list x, y, x, y, ..."""
-    if not turn and size == new_size:
+    if not turn and size_wh == new_size_wh:
         return list(flat)
-    return move_points(np.reshape(list(flat), (-1, 2)), size, turn, new_size).ravel().tolist()
+    return move_points(np.reshape(list(flat), (-1, 2)), size_wh, turn, new_size_wh).ravel().tolist()
 
 
 def bounds(flat: list[float]) -> Corners:
     return min(flat[::2]), min(flat[1::2]), max(flat[::2]), max(flat[1::2])
 
 
-def clip_corners(corners: Corners, size: Size) -> Corners:
+def clip_corners(corners: Corners, size_wh: Size) -> Corners:
     left, top, right, bottom = corners
-    return max(left, 0), max(top, 0), min(right, size[0]), min(bottom, size[1])
+    return max(left, 0), max(top, 0), min(right, size_wh[0]), min(bottom, size_wh[1])
 
 
 def as_bbox(corners: Corners) -> Corners:
@@ -35,33 +37,68 @@ def as_bbox(corners: Corners) -> Corners:
     return round(left, 3), round(top, 3), round(right - left, 3), round(bottom - top, 3)
 
 
-def clip_polygon(flat: list[float], size: Size) -> list[float]:
+def stretched_area(area: float, size_wh: Size, new_size_wh: Size) -> float:
+    return area * new_size_wh[0] * new_size_wh[1] / (size_wh[0] * size_wh[1])
+
+
+def clip_polygons(rings: Iterable[list[float]], size_wh: Size) -> list[list[float]]:
+    """Without those that lie wholly outside the picture."""
+    clipped = [clip_polygon(ring, size_wh) for ring in rings]
+    return [ring for ring in clipped if ring]
+
+
+def clip_polygon(flat: list[float], size_wh: Size) -> list[float]:
     """The part inside the picture (Sutherland-Hodgman); empty when there is none."""
-    if clip_corners(corners := bounds(flat), size) == corners:
+    corners = bounds(flat)
+    if clip_corners(corners, size_wh) == corners:
         return flat
+    width, height = size_wh
     points = np.reshape(flat, (-1, 2))
-    for axis, edge, inward in ((0, 0, 1), (1, 0, 1), (0, size[0], -1), (1, size[1], -1)):
-        depth, kept = (points[:, axis] - edge) * inward, []
-        for index, point in enumerate(points):
-            if (depth[index - 1] < 0) != (depth[index] < 0):
-                share = depth[index] / (depth[index] - depth[index - 1])
-                kept.append(point + share * (points[index - 1] - point))
-            if depth[index] >= 0:
-                kept.append(point)
-        if len(kept) < 3:
+    for axis, edge, inward in ((0, 0, 1), (1, 0, 1), (0, width, -1), (1, height, -1)):
+        points = _inside_edge(points, depths=(points[:, axis] - edge) * inward)
+        if len(points) < 3:
             return []
-        points = np.array(kept)
-    return points.clip(0, size).round(3).ravel().tolist()
+    return points.clip(0, size_wh).round(3).ravel().tolist()
+
+
+def _inside_edge(points: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """`depths` tells how far inside the edge each point lies."""
+    kept = []
+    for index, point in enumerate(points):
+        crosses_edge = (depths[index - 1] < 0) != (depths[index] < 0)
+        if crosses_edge:
+            share = depths[index] / (depths[index] - depths[index - 1])
+            kept.append(point + share * (points[index - 1] - point))
+        if depths[index] >= 0:
+            kept.append(point)
+    return np.array(kept)
 
 
 def polygon_area(flat: list[float]) -> float:
+    """By the shoelace formula."""
     x, y = np.reshape(flat, (-1, 2)).T
     return abs(float(x[:-1] @ y[1:] - y[:-1] @ x[1:] + x[-1] * y[0] - y[-1] * x[0])) / 2
 
 
-def paint(layers: list[tuple[int, list[Shape]]], size: Size, raster: str) -> np.ndarray:
+def fit_mask(mask: np.ndarray, turn: int, size_wh: Size) -> np.ndarray:
+    """Turn and resize an index mask. Shrinking keeps thin lines unbroken."""
+    mask = turn_pixels(mask, turn)
+    if mask.shape[::-1] == size_wh:
+        return mask
+    fitted = cv2.resize(mask, size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
+    reduction = max(mask.shape[1] / size_wh[0], mask.shape[0] / size_wh[1])
+    if reduction <= 1:
+        return fitted
+    for value in np.unique(mask[mask != BACKGROUND]):
+        is_value = (mask == value).astype(np.float32)
+        share = cv2.resize(is_value, size_wh, interpolation=cv2.INTER_AREA)
+        fitted[(share >= 0.499 / reduction) & (fitted == BACKGROUND)] = value
+    return fitted
+
+
+def paint(layers: list[tuple[int, list[Shape]]], size_wh: Size, raster: str) -> np.ndarray:
     """An index mask, later layers on top, with the edge rule of the format's own tools."""
-    canvas = Image.new("L", size)
+    canvas = Image.new("L", size_wh)
     pen = ImageDraw.Draw(canvas)
     for value, shapes in layers:
         for shape in shapes:
@@ -73,7 +110,8 @@ def paint(layers: list[tuple[int, list[Shape]]], size: Size, raster: str) -> np.
                 else:
                     pen.polygon(ring, fill=value, outline=value)
             if shape.line:
-                pen.line(shape.line * (2 if len(shape.line) == 2 else 1), fill=value)
+                is_point = len(shape.line) == 2
+                pen.line([*shape.line, *shape.line] if is_point else shape.line, fill=value)
             if shape.box and not (shape.rle or shape.polygons or shape.line):
                 pen.rectangle(shape.box, fill=value)
     return np.asarray(canvas)

@@ -12,10 +12,10 @@ from structdamage.builders.vocabulary import LabelMap
 from structdamage.dataset.source import Source
 from structdamage.errors import BadInput
 from structdamage.harmonize.annotations import geometry
+from structdamage.harmonize.annotations.frames import Frame, frame_of, in_pixels, upright_box
 from structdamage.harmonize.records import Box, Labels
 from structdamage.imaging.decode import Luma
 from structdamage.imaging.encode import encode_png
-from structdamage.imaging.turns import Size, turn_pixels
 from structdamage.taxonomy import (
     BACKGROUND,
     CLASSES,
@@ -34,16 +34,21 @@ class Harmonizer:
     """Collects the annotations of one image. Any that is broken raises `BadInput`."""
 
     def __init__(self, source: Source, label_map: LabelMap, luma: Luma) -> None:
-        self._source, self._map, self._luma = source, label_map, luma
+        self._source = source
+        self._label_map = label_map
+        self._luma = luma
         self.repairs: list[str] = []
-        self.mask: np.ndarray | None = None
         self._labels = Labels()
+        self._mask: np.ndarray | None = None
+        self._mask_is_painted = False  # from shapes, rather than read from a file
+        self._is_called_undamaged = False
+        # The classes that were found, by the kind of annotation
         self._tagged: set[int] = set()
         self._drawn: set[int] = set()
         self._in_mask: set[int] = set()
+        # The source's own labels, in order; a dict is an ordered set
         self._names: dict[str, None] = {}
         self._unmapped: dict[str, None] = {}
-        self._called_undamaged = self._is_painted = False
 
     def read(self, path: str, notes: list[Note]) -> Labels:
         for pattern, fault in self._source.bad_annotations.items():
@@ -54,161 +59,134 @@ class Harmonizer:
                 self._add(note.load())
             except BadInput as problem:
                 raise BadInput(problem.code, f"{note.name}: {problem.detail}") from problem
-        labels, present = self._labels, self._tagged | self._drawn | self._in_mask
-        was_searched = labels.boxes is not None or self.mask is not None
+        return self._finish()
+
+    def _finish(self) -> Labels:
+        labels = self._labels
+        present = self._tagged | self._drawn | self._in_mask
+        labels.types = tuple(sorted(present - {BACKGROUND, IGNORE}))
+
+        was_searched = labels.boxes is not None or self._mask is not None
         # An ignored object may be damage; ignored pixels matter only when they are all there is.
         is_open = IGNORE in self._drawn or self._in_mask == {IGNORE}
-        labels.types = tuple(sorted(present - {BACKGROUND, IGNORE}))
-        labels.damaged = verdict(
-            labels.types, (was_searched and not is_open) or self._called_undamaged
-        )
-        labels.has_class = self._called_undamaged or verdict(self._tagged - {IGNORE}, False) is True
-        labels.source_labels, labels.unmapped = tuple(self._names), tuple(self._unmapped)
-        if self.mask is not None:
-            labels.mask, labels.mask_style = encode_png(self.mask), self._source.mask_style
+        absence_counts = self._is_called_undamaged or (was_searched and not is_open)
+        labels.damaged = verdict(labels.types, absence_counts=absence_counts)
+        is_called_damaged = verdict(self._tagged - {IGNORE}, absence_counts=False) is True
+        labels.has_class = self._is_called_undamaged or is_called_damaged
+
+        labels.source_labels = tuple(self._names)
+        labels.unmapped = tuple(self._unmapped)
+        if self._mask is not None:
+            labels.mask = encode_png(self._mask)
+            labels.mask_style = self._source.mask_style
             labels.mask_classes = tuple(sorted(self._in_mask - {BACKGROUND, IGNORE}))
         return labels
 
     def _add(self, annotation: Annotation) -> None:
         self.repairs += annotation.repairs
         for tag in annotation.tags:
-            target, self._names[tag] = self._map.get(tag), None
-            if target in SURFACES:
-                self._labels.surface = SURFACES.index(str(target))
-            elif target is None:  # it may be a place or a date as well as a class
-                self._unmapped[tag] = None
-            else:
-                self._tagged.add(self._class_of(tag))
-                self._called_undamaged |= target in (UNDAMAGED, "background")
+            self._add_tag(tag)
         if annotation.looked_for is not None:
-            self._labels.annotated_for = classes_named(annotation.looked_for, self._map)
+            self._labels.annotated_for = classes_named(annotation.looked_for, self._label_map)
         if annotation.shapes is None and annotation.mask is None:
             return
-        size, turn = self._frame(annotation)
+        frame = frame_of(annotation.size_wh, self._luma, self._source)
+        if frame.is_rescaled:
+            self.repairs.append("annotation-rescaled")
         if annotation.mask is not None:
-            table = np.zeros(256, np.uint8)
-            for number, label in annotation.mask_labels.items():
-                if label in ("background", IGNORED):
-                    table[number] = IGNORE if label == IGNORED else BACKGROUND
-                elif len(annotation.mask_labels) != 2 or (annotation.mask == number).any():
-                    table[number] = self._class_of(label)
-            self._add_mask(
-                cv2.LUT(annotation.mask, table), turn, table[list(annotation.mask_labels)]
-            )
+            self._add_mask(annotation.mask, annotation.mask_labels, frame)
         if annotation.shapes is not None:
-            self._add_shapes(annotation, annotation.shapes, size, turn)
+            shapes = annotation.shapes
+            if annotation.relative:
+                shapes = [in_pixels(shape, frame.size_wh) for shape in shapes]
+            self._add_shapes(shapes, frame, annotation.raster)
+
+    def _add_tag(self, tag: str) -> None:
+        self._names[tag] = None
+        target = self._label_map.get(tag)
+        if target is None:  # it may be a place or a date as well as a class
+            self._unmapped[tag] = None
+        elif target in SURFACES:
+            self._labels.surface = SURFACES.index(target)
+        else:
+            self._tagged.add(self._class_of(tag))
+            self._is_called_undamaged |= target in (UNDAMAGED, "background")
 
     def _class_of(self, label: str) -> int:
-        target = self._map.get(label)
-        if target not in ("background", IGNORED) or not label.isdigit():
+        """Also records that the label occurs."""
+        target = self._label_map.get(label)
+        is_filler_value = target in ("background", IGNORED) and label.isdigit()
+        if not is_filler_value:
             self._names[label] = None
-        if target in (UNDAMAGED, IGNORED):
-            return IGNORE if target == IGNORED else BACKGROUND
-        if target not in IDS:
+        if target == IGNORED:
+            return IGNORE
+        if target == UNDAMAGED:
+            return BACKGROUND
+        if target is None or target not in IDS:
             self._unmapped[label] = None
-        return IDS.get(str(target), OTHER)
+            return OTHER
+        return IDS[target]
 
-    def _frame(self, annotation: Annotation) -> tuple[Size, int]:
-        """The size of the picture that was annotated, and the turn that makes it upright."""
-        luma = self._luma
-        frames = [(luma.size_wh, 0), (luma.stored_size_wh, luma.turn)]
-        if self._source.annotation_frame == "stored":
-            frames.reverse()
-        if (stated := annotation.size_wh) is None:
-            return frames[0]
-        for size, turn in frames:
-            if size == stated:
-                return size, turn
-        fix = "correct it"
-        for (width, height), turn in frames:
-            if (
-                abs(stated[0] * height - stated[1] * width) <= max(width, height)
-                and min(stated) > 0
-            ):
-                if self._source.rescale_annotations:
-                    self.repairs.append("annotation-rescaled")
-                    return stated, turn
-                fix = "if the picture was resized later, set rescale_annotations = true"
-        sizes = "{}x{}, but the picture is {}x{}".format(*stated, *luma.size_wh)
-        raise BadInput("size-mismatch", f"it was drawn on {sizes}; {fix}")
-
-    def _add_mask(self, mask: np.ndarray, turn: int, values: Iterable[int]) -> None:
-        mask = fit_mask(mask, turn, self._luma.size_wh)
-        if self.mask is not None and not np.array_equal(self.mask, mask):
+    def _add_mask(self, values: np.ndarray, labels: dict[int, str], frame: Frame) -> None:
+        class_of_value = np.zeros(256, np.uint8)
+        for value, label in labels.items():
+            if label == IGNORED:
+                class_of_value[value] = IGNORE
+            elif label == "background":
+                class_of_value[value] = BACKGROUND
+            # A two-valued mask lists its foreground even when it is empty.
+            elif len(labels) != 2 or (values == value).any():
+                class_of_value[value] = self._class_of(label)
+        mask = frame.upright_mask(cv2.LUT(values, class_of_value))
+        if self._mask is not None and not np.array_equal(self._mask, mask):
             raise BadInput(
                 "ambiguous-annotation", "the image has a second, different mask; keep one"
             )
-        self.mask = mask
-        self._in_mask.update(map(int, values))
+        self._mask = mask
+        self._in_mask.update(class_of_value[list(labels)].tolist())
 
-    def _add_shapes(
-        self, annotation: Annotation, shapes: list[Shape], size: Size, turn: int
-    ) -> None:
-        boxes = self._labels.boxes = self._labels.boxes or []
-        earlier, layers = list(boxes), defaultdict(list)
+    def _add_shapes(self, shapes: list[Shape], frame: Frame, raster: str | None) -> None:
+        earlier = self._labels.boxes or []
+        boxes = list(earlier)
+        shapes_of: dict[int, list[Shape]] = defaultdict(list)
+        area_of: dict[int, float] = defaultdict(float)
         for shape in shapes:
-            shape = _in_pixels(shape, size) if annotation.relative else shape
-            if (box := self._box(shape, size, turn)) is None:
+            box = upright_box(shape, frame, self.repairs)
+            if box is None:
                 self.repairs.append("empty-shape-dropped")
                 continue
             box.category = self._class_of(shape.label)
             self._drawn.add(box.category)
-            layers[box.category].append((box.area, shape))
-            if box.category not in (BACKGROUND, IGNORE) and not any(
-                _is_same(box, b) for b in earlier
-            ):
+            shapes_of[box.category].append(shape)
+            area_of[box.category] += box.area
+            is_known = any(_is_same(box, other) for other in earlier)
+            if box.category not in (BACKGROUND, IGNORE) and not is_known:
                 boxes.append(box)
-        if shapes and not layers:
+        if shapes and not shapes_of:
             raise BadInput("bad-annotation", "none of its shapes covers any of the picture")
-        if annotation.raster and (self.mask is None or self._is_painted):
+        self._labels.boxes = boxes
+
+        if raster and (self._mask is None or self._mask_is_painted):
             # One value a pixel: small classes go on top, so that a crack is not painted over.
-            order = sorted(layers, key=lambda value: (-sum(a for a, _ in layers[value]), value))
-            stack = [(value, [shape for _, shape in layers[value]]) for value in order]
-            mask = fit_mask(
-                geometry.paint(stack, size, annotation.raster), turn, self._luma.size_wh
-            )
-            self.mask = mask if self.mask is None else np.where(self.mask, self.mask, mask)
-            self._in_mask.update([BACKGROUND, *order])
-            self._is_painted = True
+            order = sorted(shapes_of, key=lambda class_id: (-area_of[class_id], class_id))
+            self._paint([(class_id, shapes_of[class_id]) for class_id in order], frame, raster)
 
-    def _box(self, shape: Shape, size: Size, turn: int) -> Box | None:
-        outline, area = [value for ring in shape.polygons for value in ring], 0.0
-        if shape.line:
-            left, top, right, bottom = geometry.bounds(shape.line)
-            outline += [left, top, right + 1, bottom + 1]
-        if shape.rle:
-            if tuple(shape.rle["size"]) != size[::-1]:
-                raise BadInput("size-mismatch", "a run-length mask is not of the picture's size")
-            pixels = np.ascontiguousarray(geometry.decode_runs(shape.rle))
-            x, y, width, height = cv2.boundingRect(pixels)
-            outline, area = [x, y, x + width, y + height], float(cv2.countNonZero(pixels))
-        corners = (
-            shape.box if shape.box and (any(shape.box) or not outline) else geometry.bounds(outline)
-        )
-        if corners[2] < corners[0] or corners[3] < corners[1]:
-            # Swapping them would give a plausible wrong box: they may be a width and a height.
-            raise BadInput("bad-annotation", f"a box ends before it starts, {corners}; correct it")
-        upright = self._luma.size_wh
-        corners = geometry.bounds(geometry.move_flat(corners, size, turn, upright))
-        bbox = geometry.as_bbox(clipped := geometry.clip_corners(corners, upright))
-        if bbox[2] <= 0 or bbox[3] <= 0:
-            return None
-        if max(abs(a - b) for a, b in zip(corners, clipped)) > 0.01:
-            self.repairs.append("box-clipped")
-        moved = (geometry.move_flat(ring, size, turn, upright) for ring in shape.polygons)
-        rings = list(filter(None, (geometry.clip_polygon(ring, upright) for ring in moved)))
-        area = area * upright[0] * upright[1] / (size[0] * size[1]) or sum(
-            map(geometry.polygon_area, rings)
-        )
-        return Box(bbox, area or bbox[2] * bbox[3], OTHER, shape.label, rings)
+    def _paint(self, layers: list[tuple[int, list[Shape]]], frame: Frame, raster: str) -> None:
+        mask = frame.upright_mask(geometry.paint(layers, frame.size_wh, raster))
+        self._mask = mask if self._mask is None else np.where(self._mask, self._mask, mask)
+        self._mask_is_painted = True
+        self._in_mask.add(BACKGROUND)
+        self._in_mask.update(class_id for class_id, _ in layers)
 
 
-def verdict(types: Iterable[int], absence_counts: bool) -> bool | None:
+def verdict(types: Iterable[int], *, absence_counts: bool) -> bool | None:
     """`damaged`, given the classes present and whether damage would have been marked."""
     answers = {CLASSES[class_id].is_damage for class_id in types}
     if True in answers:
         return True
-    return False if absence_counts and None not in answers else None
+    if absence_counts and None not in answers:
+        return False
+    return None
 
 
 def classes_named(labels: Iterable[str], label_map: LabelMap) -> tuple[int, ...]:
@@ -216,30 +194,7 @@ def classes_named(labels: Iterable[str], label_map: LabelMap) -> tuple[int, ...]
     return tuple(sorted(ids - {BACKGROUND, OTHER}))
 
 
-def fit_mask(mask: np.ndarray, turn: int, size: Size) -> np.ndarray:
-    """Turn and resize an index mask. Shrinking keeps thin lines unbroken."""
-    mask = turn_pixels(mask, turn)
-    if mask.shape[::-1] == size:
-        return mask
-    fitted = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
-    step = max(mask.shape[1] / size[0], mask.shape[0] / size[1])
-    for value in np.unique(mask[mask != BACKGROUND]) if step > 1 else ():
-        share = cv2.resize((mask == value).astype(np.float32), size, interpolation=cv2.INTER_AREA)
-        fitted[(share >= 0.499 / step) & (fitted == BACKGROUND)] = value
-    return fitted
-
-
-def _in_pixels(shape: Shape, size: Size) -> Shape:
-    def scaled(flat: Iterable[float]) -> list[float]:
-        return [value * size[index % 2] for index, value in enumerate(flat)]
-
-    if shape.box is None:
-        return Shape(shape.label, polygons=[scaled(ring) for ring in shape.polygons])
-    left, top, right, bottom = scaled(shape.box)
-    return Shape(shape.label, (left, top, right, bottom))
-
-
 def _is_same(first: Box, second: Box) -> bool:
     """The same object, from a second edition of the annotations."""
-    close = all(abs(a - b) <= _SAME_BOX_PX for a, b in zip(first.bbox, second.bbox))
-    return close and first.category == second.category
+    is_close = all(abs(a - b) <= _SAME_BOX_PX for a, b in zip(first.bbox, second.bbox))
+    return is_close and first.category == second.category

@@ -1,172 +1,158 @@
-"""Decide which sources a build holds, and load their records."""
+"""Load the scans of all sources as one list of records."""
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from structdamage.builders.declarations import catalogue_names, declared
-from structdamage.builders.files.archives import ARCHIVE_SUFFIX
 from structdamage.builders.files.reference import on_disk
 from structdamage.builders.files.spool import Members, Spool
-from structdamage.builders.files.walk import is_image
 from structdamage.dataset.folder import DatasetFolder
 from structdamage.dataset.info import Info, Shard
 from structdamage.dataset.reader import Dataset
-from structdamage.errors import BadInput, UserError, suggest
+from structdamage.dataset.source import Source
+from structdamage.errors import BadInput, UserError
+from structdamage.harmonize import last_build
 from structdamage.harmonize.annotations.coverage import complete_labels
 from structdamage.harmonize.records import LeftOut, Record
-from structdamage.harmonize.scanning import snapshots
 from structdamage.harmonize.scanning.advice import advise
+from structdamage.harmonize.scanning.choice import dropping
 from structdamage.harmonize.scanning.scan import Scan
 from structdamage.harmonize.scanning.snapshots import Snapshot
+from structdamage.harmonize.workspace import Workspace
 from structdamage.matching.fingerprint import SIDE
 from structdamage.storage import Cache
-from structdamage.workers import Workers
 
 
-class Inputs(NamedTuple):
+@dataclass
+class Inputs:
+    sources: dict[str, Source]
     records: list[Record]  # sorted by id
-    signatures: np.ndarray
+    signatures: np.ndarray  # one for each record
     left_out: dict[str, list[LeftOut]]
-    advice: dict[str, list[str]]
+    advice: list[str]
 
 
-def folders_in(raw: Path) -> list[str]:
-    if not raw.is_dir():
-        return []
-    return sorted(
-        p.name for p in raw.iterdir() if p.is_dir() and not p.name.startswith((".", "__"))
+def load_inputs(snapshots: list[Snapshot], kept: list[str], workspace: Workspace) -> Inputs:
+    """`kept` names the sources that were not read from `raw` this time."""
+    scans = []
+    left_out = {}
+    advice = []
+    for snapshot in snapshots:
+        source = snapshot.source
+        source_scans = [_load_scan(name, workspace.cache) for name in snapshot.scans]
+        scans += source_scans
+        records = [record for scan in source_scans for record in scan.records]
+        records.sort(key=lambda record: record.path)
+        complete_labels(records, source)
+        files = snapshot.left_out + [file for scan in source_scans for file in scan.rejected]
+        left_out[source.name] = sorted(files, key=lambda file: file.path)
+
+        notes = [*snapshot.advice, *advise(source, records, files)]
+        if not records:
+            _refuse_to_drop(source.name, notes, workspace.earlier)
+            notes.append("no usable image was found.")
+        advice += [f"{source.name}: {note}" for note in notes]
+
+    records, signatures = _sorted_by_id(scans)
+    if not records:
+        raise UserError("\n".join(["There is no usable image to build from.", *advice]))
+    if kept:
+        _use_stored_copies([record for record in records if record.source in kept], workspace)
+    return Inputs(
+        sources={snapshot.source.name: snapshot.source for snapshot in snapshots},
+        records=records,
+        signatures=signatures,
+        left_out=left_out,
+        advice=advice,
     )
-
-
-def loose_files(raw: Path) -> list[str]:
-    """Images and archives that were put in `raw` itself rather than in a source's folder."""
-    names = sorted(os.listdir(raw)) if raw.is_dir() else []
-    return [name for name in names if is_image(name) or ARCHIVE_SUFFIX.search(name)]
-
-
-def choose(
-    names: Sequence[str], remove: Sequence[str], raw: Path, earlier: Info | None
-) -> tuple[list[str], list[str]]:
-    """The sources to read from `raw`, and those to keep as they are."""
-    tallies = earlier.tallies if earlier else {}
-    present, built = folders_in(raw), [n for n, t in tallies.items() if t.kept or t.merged]
-    for name in remove:
-        if name not in {*built, *present}:
-            raise UserError(
-                f"--remove {name}: the dataset has no such source. {suggest(name, built)}"
-            )
-    for name in names:
-        if name in catalogue_names() and name not in present:
-            raise UserError(
-                f"{raw / name} does not exist. Run `structdamage download {name}` first."
-            )
-        if name not in present:
-            hint = suggest(name, sorted({*present, *catalogue_names()}))
-            raise UserError(f"{raw / name} does not exist. {hint}")
-    fresh = sorted(set(names or present) - set(remove))
-    kept = sorted(set(built) - set(fresh) - set(remove))
-    if kept and not names and not remove:
-        raise dropping(kept[0], f"{raw} has no folder of that name")
-    if not fresh and not kept:
-        raise UserError(
-            f"There is nothing to build in {raw}. Put each dataset in a folder of its own there,"
-            f" such as {raw / 'my-photos'}, or name another place with --raw."
-        )
-    return fresh, kept
-
-
-def dropping(name: str, why: str) -> UserError:
-    return UserError(
-        f"This build would drop the source {name}: {why}. Put it back, name only the sources to"
-        f" refresh, or confirm with --remove {name}."
-    )
-
-
-def keep(name: str, stored: str | None, raw: Path, cache: Cache, workers: Workers) -> Snapshot:
-    """A source that was not named: as last scanned or, without a usable cache, from `raw`."""
-    if snapshot := stored and snapshots.stored(stored, cache):
-        return snapshot
-    if not (raw / name).is_dir():
-        raise dropping(name, f"its scan is no longer cached, and {raw} has no folder of that name")
-    return snapshots.take(raw / name, declared(raw / name), cache, workers)
-
-
-def load(taken: Iterable[Snapshot], cache: Cache) -> Inputs:
-    records: list[Record] = []
-    blocks, left_out, advice = [], {}, {}
-    for snapshot in taken:
-        source, own, left = snapshot.source, [], list(snapshot.left_out)
-        for name in snapshot.scans:
-            if (scan := cache.load(name, Scan)) is None:
-                (cache.folder / name).unlink(missing_ok=True)
-                raise UserError(f"{cache.folder / name} was damaged, and is now gone. Build again.")
-            own += scan.records
-            left += scan.rejected
-            blocks.append(scan.signatures)
-        records += own
-        own.sort(key=lambda record: record.path)
-        complete_labels(own, source)
-        left_out[source.name] = sorted(left, key=lambda file: file.path)
-        advice[source.name] = [*snapshot.advice, *advise(source, own, left)]
-    ids = [record.id for record in records]
-    order = sorted(range(len(records)), key=ids.__getitem__)
-    places, signatures = np.argsort(order), np.empty((len(records), SIDE, SIDE), np.int8)
-    for block in blocks:
-        values = np.frombuffer(block, np.int8).reshape(-1, SIDE, SIDE)
-        signatures[places[: len(values)]], places = values, places[len(values) :]
-    return Inputs([records[index] for index in order], signatures, left_out, advice)
-
-
-def use_stored_copies(records: Iterable[Record], dataset: Dataset, spool: Spool) -> None:
-    """Where the files of a kept source have gone or changed, read its pictures from the dataset."""
-    intact: dict[bytes, bool] = {}  # one member speaks for its archive; writing checks them all
-    lost = {}
-    for record in records:
-        if record.image.container not in intact:
-            intact[record.image.container] = _is_unchanged(record)
-        if not intact[record.image.container]:
-            lost[record.id] = record
-    sources = {record.source for record in lost.values()}
-    for shard in dataset.info.shards:
-        if shard.sources[0] in sources:
-
-            def images(shard: Shard = shard) -> Members:
-                return (
-                    (r["id"], [r["image"]["bytes"]]) for r in dataset.rows([shard], "id", "image")
-                )
-
-            for name, ref in spool.unpack(on_disk(dataset.file(shard.path)), images).items():
-                if name in lost:
-                    lost[name].image, lost[name].is_stored = ref, True
 
 
 def original_files(folder: DatasetFolder, ids: set[str]) -> Iterator[tuple[str, bytes]]:
     """The raw files of these ids, as far as the cache knows them and they are still there."""
-    cache, names = Cache(folder.cache), {name.partition("/")[0] for name in ids}
-    last = cache.load(snapshots.LAST_BUILD, snapshots.LastBuild)
-    found = (
-        cache.load(file, Snapshot)
-        for n, file in (last.snapshots if last else {}).items()
-        if n in names
-    )
-    for scan in (
-        cache.load(name, Scan) for snapshot in filter(None, found) for name in snapshot.scans
-    ):
-        for record in scan.records if scan else ():
-            if record.id in ids and _is_unchanged(record):
-                yield record.id, record.image.read()
+    sources = {name.partition("/")[0] for name in ids}
+    for record in _cached_records(Cache(folder.cache), sources):
+        if record.id in ids and _is_unchanged(record):
+            yield record.id, record.image.read()
+
+
+def _cached_records(cache: Cache, sources: set[str]) -> Iterator[Record]:
+    for source, file in last_build.load(cache).snapshots.items():
+        snapshot = cache.load(file, Snapshot) if source in sources else None
+        if not snapshot:
+            continue
+        for name in snapshot.scans:
+            scan = cache.load(name, Scan)
+            if scan:
+                yield from scan.records
+
+
+def _load_scan(name: str, cache: Cache) -> Scan:
+    scan = cache.load(name, Scan)
+    if scan is None:
+        (cache.folder / name).unlink(missing_ok=True)
+        raise UserError(f"{cache.folder / name} was damaged, and is now gone. Build again.")
+    return scan
+
+
+def _refuse_to_drop(source: str, notes: list[str], earlier: Info | None) -> None:
+    if earlier and any(source in shard.sources for shard in earlier.shards):
+        why = " ".join(["no usable image was found.", *notes])
+        raise dropping(source, why.rstrip("."))
+
+
+def _sorted_by_id(scans: list[Scan]) -> tuple[list[Record], np.ndarray]:
+    records = [record for scan in scans for record in scan.records]
+    ids = [record.id for record in records]
+    order = sorted(range(len(records)), key=ids.__getitem__)
+    new_places = np.argsort(order)
+    signatures = np.empty((len(records), SIDE, SIDE), np.int8)
+    start = 0
+    for scan in scans:
+        end = start + len(scan.records)
+        block = np.frombuffer(scan.signatures, np.int8).reshape(-1, SIDE, SIDE)
+        signatures[new_places[start:end]] = block
+        start = end
+    return [records[index] for index in order], signatures
+
+
+def _use_stored_copies(records: list[Record], workspace: Workspace) -> None:
+    """Where the files of a kept source have gone or changed, read its pictures from the dataset."""
+    is_intact: dict[bytes, bool] = {}  # one member speaks for its archive; writing checks them all
+    lost = {}
+    for record in records:
+        container = record.image.container
+        if container not in is_intact:
+            is_intact[container] = _is_unchanged(record)
+        if not is_intact[container]:
+            lost[record.id] = record
+
+    dataset = Dataset(workspace.folder.root)
+    spool = Spool(workspace.cache.folder)
+    sources = {record.source for record in lost.values()}
+    for shard in dataset.info.shards:
+        if shard.sources[0] not in sources:
+            continue
+        stored = spool.unpack(on_disk(dataset.file(shard.path)), partial(_images, dataset, shard))
+        for name in stored.keys() & lost.keys():
+            lost[name].image = stored[name]
+            lost[name].is_stored = True
+    workspace.cached_in_use |= spool.used
+
+
+def _images(dataset: Dataset, shard: Shard) -> Members:
+    for row in dataset.rows([shard], "id", "image"):
+        yield row["id"], [row["image"]["bytes"]]
 
 
 def _is_unchanged(record: Record) -> bool:
-    ref = record.image
+    file = record.image
     try:
-        if ref.zip_method is not None or not ref.stamp:
-            return hashlib.sha256(ref.read()).hexdigest() == record.sha256
-        return on_disk(os.fsdecode(ref.container)) == ref
+        if file.zip_method is not None or not file.stamp:
+            return hashlib.sha256(file.read()).hexdigest() == record.sha256
+        return on_disk(os.fsdecode(file.container)) == file
     except (OSError, BadInput):
         return False

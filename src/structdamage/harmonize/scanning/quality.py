@@ -5,7 +5,9 @@ import cv2
 from structdamage.imaging.decode import DEEP_MODES, Luma
 
 DEEP = "16-bit"
-_DARK, _OVEREXPOSED, _TINY_PX = 30, 245, 32
+_DARK = 30  # mean grey levels
+_OVEREXPOSED = 245
+_TINY_PX = 32
 _SHARP_ENOUGH = 0.5
 _VISIBLE_STEP = 1.0
 

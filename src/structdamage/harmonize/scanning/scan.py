@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -31,6 +32,14 @@ class ScanTask(msgspec.Struct):
     samples: list[Sample]
     result: Path
 
+    @property
+    def pack(self) -> Path:
+        """Where its tiles go, if it cuts any."""
+        return self.result.with_suffix(".pack")
+
+    def is_done(self) -> bool:
+        return self.result.exists() and (not self.source.tile or self.pack.exists())
+
 
 class Scan(msgspec.Struct):
     records: list[Record]
@@ -43,35 +52,53 @@ def run_scan(task: ScanTask) -> None:
     Cache(task.result.parent).save(task.result.name, Scanner(task).scan())
 
 
+class _Annotated(NamedTuple):
+    labels: Labels | None
+    repairs: Sequence[str] = ()
+    problem: str | None = None  # why its annotation was set aside
+
+
 class Scanner:
     def __init__(self, task: ScanTask) -> None:
-        self._task, self._source = task, task.source
-        self._label_map, self._decoder = LabelMap(task.source), Decoder()
+        self._task = task
+        self._source = task.source
+        self._label_map = LabelMap(task.source)
+        self._decoder = Decoder()
         self._records: list[Record] = []
         self._rejected: list[LeftOut] = []
-        self._tagged: dict[tuple[object, ...], Labels] = {}
+        self._by_tags: dict[tuple[object, ...], _Annotated] = {}
 
     def scan(self) -> Scan:
-        if side := self._source.tile:
-            pack = self._task.result.with_suffix(".pack")
-            parts = (part for sample in self._task.samples for part in self._tiles(sample, side))
-            places = write_pack(pack, parts)
-            for record in self._records:
-                record.image = in_pack(pack, *places[record.path])
+        if self._source.tile:
+            self._scan_as_tiles(self._source.tile)
         else:
-            samples = self._task.samples
-            for read, sample in zip(read_ahead(sample.image for sample in samples), samples):
-                try:
-                    data = read()
-                    sha256, luma = self._decoder.decode(data)
-                except BadInput as problem:
-                    self._rejected.append(LeftOut(sample.path, True, str(problem)))
-                else:
-                    self._add(sample, data, sha256, luma, *self._annotations(sample, luma))
+            self._scan_whole()
         thumbnails = self._decoder.thumbnails()
         for record, phash in zip(self._records, phashes(thumbnails).tolist()):
             record.phash = phash
-        return Scan(self._records, signatures(thumbnails).tobytes(), self._rejected)
+        return Scan(
+            records=self._records,
+            signatures=signatures(thumbnails).tobytes(),
+            rejected=self._rejected,
+        )
+
+    def _scan_whole(self) -> None:
+        samples = self._task.samples
+        for read, sample in zip(read_ahead(sample.image for sample in samples), samples):
+            try:
+                data = read()
+                sha256, luma = self._decoder.decode(data)
+            except BadInput as problem:
+                self._reject(sample, problem)
+                continue
+            self._add(sample, data, sha256, luma, self._annotations(sample, luma))
+
+    def _scan_as_tiles(self, side: int) -> None:
+        pack = self._task.pack
+        files = (tile for sample in self._task.samples for tile in self._tiles(sample, side))
+        places = write_pack(pack, files)
+        for record in self._records:
+            record.image = in_pack(pack, *places[record.path])
 
     def _tiles(self, sample: Sample, side: int) -> Iterator[tuple[str, list[bytes]]]:
         try:
@@ -79,89 +106,106 @@ class Scanner:
             luma = decode_luma(data, side)
             pixels = decode_rgb(data)
         except BadInput as problem:
-            self._rejected.append(LeftOut(sample.path, True, str(problem)))
+            self._reject(sample, problem)
             return
-        labels, repairs, fault = self._annotations(sample, luma)
-        repairs = [*repairs, "tiled", *["reduced-to-8-bits"] * (luma.mode in DEEP_MODES)]
-        whole = sample.source_sha256 or hashlib.sha256(data).hexdigest()
-        for name, png, own in tiles.cut(pixels, labels, side):
-            record = self._add(sample, png, *self._decoder.decode(png), own, repairs, fault)
-            record.path, record.source_sha256 = sample.path + name, whole
-            if labels and labels.surface is not None:
-                record.surface = labels.surface
-            record.group = record.group or sample.path
-            yield record.path, [png]
+        photo = self._annotations(sample, luma)
+        repairs = [*photo.repairs, "tiled"]
+        if luma.mode in DEEP_MODES:
+            repairs.append("reduced-to-8-bits")
+        photo_sha256 = sample.source_sha256 or hashlib.sha256(data).hexdigest()
 
-    def _annotations(
-        self, sample: Sample, luma: Luma
-    ) -> tuple[Labels | None, list[str], str | None]:
-        """Labels, repairs, and why the annotation was set aside, if it was."""
+        for tile in tiles.cut(pixels, photo.labels, side):
+            sha256, tile_luma = self._decoder.decode(tile.png)
+            annotated = _Annotated(labels=tile.labels, repairs=repairs, problem=photo.problem)
+            record = self._add(sample, tile.png, sha256, tile_luma, annotated)
+            record.path = sample.path + tile.suffix
+            record.source_sha256 = photo_sha256
+            if photo.labels and photo.labels.surface is not None:
+                record.surface = photo.labels.surface
+            record.group = record.group or sample.path
+            yield record.path, [tile.png]
+
+    def _annotations(self, sample: Sample, luma: Luma) -> _Annotated:
         if not sample.notes:
-            return None, [], None
-        is_shared = (
-            all(type(note) is Tags for note in sample.notes) and not self._source.bad_annotations
-        )
-        if is_shared and (known := self._tagged.get(tuple(sample.notes))):
-            return known, [], None
+            return _Annotated(labels=None)
+        # Thousands of pictures in one class folder share one result.
+        is_only_tagged = all(type(note) is Tags for note in sample.notes)
+        if not is_only_tagged or self._source.bad_annotations:
+            return self._read_annotations(sample, luma)
+        tags = tuple(sample.notes)
+        if tags not in self._by_tags:
+            self._by_tags[tags] = self._read_annotations(sample, luma)
+        return self._by_tags[tags]
+
+    def _read_annotations(self, sample: Sample, luma: Luma) -> _Annotated:
         harmonizer = Harmonizer(self._source, self._label_map, luma)
         try:
             labels = harmonizer.read(sample.path, sample.notes)
         except BadInput as problem:
-            return None, ["annotation-set-aside"], str(problem)
-        if is_shared:
-            self._tagged[tuple(sample.notes)] = labels
-        return labels, harmonizer.repairs, None
+            return _Annotated(labels=None, repairs=["annotation-set-aside"], problem=str(problem))
+        return _Annotated(labels=labels, repairs=harmonizer.repairs)
+
+    def _reject(self, sample: Sample, problem: BadInput) -> None:
+        self._rejected.append(LeftOut(path=sample.path, is_image=True, reason=str(problem)))
 
     def _add(
-        self,
-        sample: Sample,
-        data: bytes,
-        sha256: str,
-        luma: Luma,
-        labels: Labels | None,
-        repairs: list[str],
-        problem: str | None,
+        self, sample: Sample, data: bytes, sha256: str, luma: Luma, annotated: _Annotated
     ) -> Record:
-        surface = labels.surface if labels else None
+        surface = annotated.labels.surface if annotated.labels else None
+        if surface is None:
+            surface = _declared_surface(self._source, sample.path)
+        if sample.position and not self._source.group:
+            group: str | None = sample.position.sequence
+        else:
+            group = named_group(self._source, sample.path)
+        width, height = luma.size_wh
         record = Record(
-            sample.image,
-            sha256,
-            len(data),
-            *luma.size_wh,
-            luma.is_colour,
-            self._source.name,
-            sample.path,
-            sample.source_sha256 or sha256,
-            quality_flags(luma),
-            sorted({*sample.repairs, *needed_repairs(data, luma), *repairs}),
-            labels,
-            _declared_surface(self._source, sample.path) if surface is None else surface,
-            problem,
-            sample.split,
-            sample.position.sequence
-            if sample.position and not self._source.group
-            else named_group(self._source, sample.path),
-            sample.position,
-            sample.attributes,
+            image=sample.image,
+            sha256=sha256,
+            size_bytes=len(data),
+            width=width,
+            height=height,
+            is_colour=luma.is_colour,
+            source=self._source.name,
+            path=sample.path,
+            source_sha256=sample.source_sha256 or sha256,
+            flags=quality_flags(luma),
+            repairs=sorted({*sample.repairs, *needed_repairs(data, luma), *annotated.repairs}),
+            labels=annotated.labels,
+            surface=surface,
+            problem=annotated.problem,
+            split=sample.split,
+            group=group,
+            position=sample.position,
+            attributes=sample.attributes,
         )
         self._records.append(record)
         return record
 
 
 def _declared_surface(source: Source, path: str) -> int | None:
-    surface = source.surface
-    if isinstance(surface, dict):
-        surface = next((name for rule, name in surface.items() if re.search(rule, path)), None)
-    return None if surface is None else SURFACES.index(surface)
+    if not isinstance(source.surface, dict):
+        return None if source.surface is None else SURFACES.index(source.surface)
+    for pattern, surface in source.surface.items():
+        if re.search(pattern, path):
+            return SURFACES.index(surface)
+    return None
 
 
 def named_group(source: Source, path: str) -> str | None:
     """What the name says of the photo, place or specimen that a picture is from."""
-    if source.group in ("", "source", "folder"):
-        return {"": None, "source": "/", "folder": f"{folder_of(path)}/"}[source.group]
-    if not (found := re.search(source.group, path)):
+    if not source.group:
         return None
-    parts, block = found.groups("") or (found[0],), source.group_block
-    return "/".join(
-        str(int(part) // block) if block and part.isdecimal() else part for part in parts
-    )
+    if source.group == "source":
+        return "/"
+    if source.group == "folder":
+        return f"{folder_of(path)}/"
+    match = re.search(source.group, path)
+    if not match:
+        return None
+    parts = []
+    for part in match.groups("") or (match[0],):
+        if source.group_block and part.isdecimal():
+            part = str(int(part) // source.group_block)
+        parts.append(part)
+    return "/".join(parts)

@@ -8,6 +8,7 @@ import msgspec
 from structdamage.builders.declarations import SETTINGS_FILE
 from structdamage.builders.files.spool import Spool
 from structdamage.builders.files.walk import disk_files, globs, is_image
+from structdamage.builders.inventory import Inventory
 from structdamage.builders.read import read_source
 from structdamage.builders.sample import Sample
 from structdamage.dataset.source import Source
@@ -17,14 +18,6 @@ from structdamage.harmonize.scanning.scan import Scan, ScanTask, run_scan
 from structdamage.matching.batches import batches
 from structdamage.storage import Cache, code_version, digest
 from structdamage.workers import Workers
-
-LAST_BUILD = "last-build"
-
-
-class LastBuild(msgspec.Struct):
-    snapshots: dict[str, str]
-    state: str  # of the files that it left
-    advice: list[str]
 
 
 class Snapshot(msgspec.Struct):
@@ -47,45 +40,75 @@ class Snapshot(msgspec.Struct):
 
 
 def stored(name: str, cache: Cache) -> Snapshot | None:
+    """The cached snapshot, if this code made it and all its files are still there."""
     snapshot = cache.load(name, Snapshot)
-    if snapshot and snapshot.code == code_version():
-        return snapshot if all((cache.folder / n).exists() for n in snapshot.files()) else None
-    return None
+    if not snapshot or snapshot.code != code_version():
+        return None
+    if not all((cache.folder / file).exists() for file in snapshot.files()):
+        return None
+    return snapshot
 
 
 def take(folder: Path, source: Source, cache: Cache, workers: Workers) -> Snapshot:
     found = [(path, ref) for path, ref in disk_files(folder) if path != SETTINGS_FILE]
     listing = [(path, str(ref) if isinstance(ref, BadInput) else ref) for path, ref in found]
     key = digest(listing, source, code_version(), os.fsencode(cache.folder))
-    if snapshot := stored(f"{key}.source", cache):
+    snapshot = stored(f"{key}.source", cache)
+    if snapshot:
         return snapshot
+
     spool = Spool(cache.folder)
     inventory = read_source(source, found, spool)
-    source, advice = inventory.source, inventory.advice
-    left_out = [
-        LeftOut(p, _was_picture(p, fault), str(fault)) for p, fault in inventory.skipped.items()
-    ]
-    samples, excluded = [], globs(source.exclude)
-    for sample in inventory.samples.values():
-        if source.exclude and (
-            excluded.match(sample.path) or excluded.match(sample.path.partition("#")[0])
-        ):
-            left_out.append(LeftOut(sample.path, True, f"excluded: by {SETTINGS_FILE}"))
-        else:
-            samples.append(sample)
-    tasks = [
-        _task(source, batch, cache)
-        for batch in batches(samples, lambda s: (s.image.size_bytes, s.path))
-    ]
-    waiting = [task for task in tasks if not all(path.exists() for path in _results(task))]
-    workers.map(
-        run_scan, waiting, f"Scanning {source.name}", lambda task: _after_crash(task, workers)
+    source = inventory.source  # readers add what the files say of labels
+    samples, left_out = _without_excluded(inventory)
+    tasks = _scan(source, samples, cache, workers)
+    packs = sorted(spool.used)
+    if source.tile:
+        packs += [task.pack.name for task in tasks]
+    snapshot = Snapshot(
+        key=key,
+        code=code_version(),
+        source=source,
+        scans=[task.result.name for task in tasks],
+        packs=packs,
+        left_out=left_out,
+        advice=inventory.advice,
     )
-    packs = [*sorted(spool.used), *(path.name for task in tasks for path in _results(task)[1:])]
-    scans = [task.result.name for task in tasks]
-    snapshot = Snapshot(key, code_version(), source, scans, packs, left_out, advice)
     cache.save(snapshot.name, snapshot)
     return snapshot
+
+
+def _without_excluded(inventory: Inventory) -> tuple[list[Sample], list[LeftOut]]:
+    """The samples to scan, and all other files."""
+    left_out = [
+        LeftOut(path=path, is_image=_was_picture(path, fault), reason=str(fault))
+        for path, fault in inventory.skipped.items()
+    ]
+    if not inventory.source.exclude:
+        return list(inventory.samples.values()), left_out
+    excluded = globs(inventory.source.exclude)
+    samples = []
+    for sample in inventory.samples.values():
+        whole_file = sample.path.partition("#")[0]
+        if excluded.match(sample.path) or excluded.match(whole_file):
+            reason = f"excluded: by {SETTINGS_FILE}"
+            left_out.append(LeftOut(path=sample.path, is_image=True, reason=reason))
+        else:
+            samples.append(sample)
+    return samples, left_out
+
+
+def _scan(source: Source, samples: list[Sample], cache: Cache, workers: Workers) -> list[ScanTask]:
+    """Returns all tasks, having run those whose results were not cached."""
+    sample_batches = batches(samples, lambda sample: (sample.image.size_bytes, sample.path))
+    tasks = [_task(source, batch, cache) for batch in sample_batches]
+    workers.map(
+        run_scan,
+        [task for task in tasks if not task.is_done()],
+        f"Scanning {source.name}",
+        on_crash=lambda task: _after_crash(task, workers),
+    )
+    return tasks
 
 
 def _was_picture(path: str, problem: BadInput) -> bool:
@@ -112,17 +135,16 @@ def _task(source: Source, samples: list[Sample], cache: Cache) -> ScanTask:
     return ScanTask(source, samples, cache.folder / f"{key}.scan")
 
 
-def _results(task: ScanTask) -> list[Path]:
-    return [task.result, *[task.result.with_suffix(".pack")] * bool(task.source.tile)]
-
-
 def _after_crash(task: ScanTask, workers: Workers) -> None:
     """Find the files that take a decoder down, and scan the rest without them."""
     cache = Cache(task.result.parent)
     singles = [_task(task.source, [sample], cache) for sample in task.samples]
     crashed: list[str] = []
     workers.map(
-        run_scan, singles, "Finding a bad file", lambda t: crashed.append(t.samples[0].path)
+        run_scan,
+        singles,
+        "Finding a bad file",
+        on_crash=lambda single: crashed.append(single.samples[0].path),
     )
     rest = [sample for sample in task.samples if sample.path not in crashed]
     partial = ScanTask(task.source, rest, task.result.with_suffix(".rest"))
@@ -130,5 +152,5 @@ def _after_crash(task: ScanTask, workers: Workers) -> None:
     scan = cache.load(partial.result.name, Scan)
     assert scan
     reason = "decoder-crash: reading it kills the process, or takes all memory; save it again"
-    scan.rejected += [LeftOut(path, True, reason) for path in crashed]
+    scan.rejected += [LeftOut(path=path, is_image=True, reason=reason) for path in crashed]
     cache.save(task.result.name, scan)

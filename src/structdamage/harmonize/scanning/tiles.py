@@ -1,6 +1,7 @@
 """Cut a photo and its annotations into tiles, each with a class of its own, as NCCD-PF did."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -9,21 +10,28 @@ from structdamage.harmonize.annotations import geometry
 from structdamage.harmonize.annotations.labels import verdict
 from structdamage.harmonize.records import Box, Labels
 from structdamage.imaging.encode import decode_png, encode_png
+from structdamage.imaging.turns import Size
 from structdamage.taxonomy import BACKGROUND, IGNORE
 
 
-def cut(
-    pixels: np.ndarray, labels: Labels | None, side: int
-) -> Iterator[tuple[str, bytes, Labels | None]]:
-    """Name, PNG and labels of each tile. The last of a row overlaps, so no crack is cut off."""
+class Tile(NamedTuple):
+    suffix: str  # of its id
+    png: bytes
+    labels: Labels | None
+
+
+def cut(pixels: np.ndarray, labels: Labels | None, side: int) -> Iterator[Tile]:
+    """The last tile of a row overlaps the one before, so that no crack is cut off."""
     mask = decode_png(labels.mask) if labels and labels.mask else None
     for top in _starts(pixels.shape[0], side):
         for left in _starts(pixels.shape[1], side):
             window = np.s_[top : top + side, left : left + side]
-            part = None if mask is None else mask[window]
-            size = pixels[window].shape[1], pixels[window].shape[0]
-            own = labels and _labels_within(labels, part, (left, top), size)
-            yield f"#x={left},y={top}", encode_png(pixels[window]), own
+            height, width = pixels[window].shape[:2]
+            tile_labels = None
+            if labels:
+                tile_mask = None if mask is None else mask[window]
+                tile_labels = _labels_within(labels, tile_mask, (left, top), (width, height))
+            yield Tile(f"#x={left},y={top}", encode_png(pixels[window]), tile_labels)
 
 
 def _starts(length: int, side: int) -> list[int]:
@@ -32,18 +40,23 @@ def _starts(length: int, side: int) -> list[int]:
 
 
 def _labels_within(
-    labels: Labels, mask: np.ndarray | None, corner: tuple[int, int], size: tuple[int, int]
+    labels: Labels, mask: np.ndarray | None, corner_xy: tuple[int, int], size_wh: Size
 ) -> Labels | None:
     if mask is None and labels.boxes is None:
         # A sound photo has only sound tiles, but a cracked one does not tell which are cracked.
         return None if labels.damaged else labels
-    moved = (_box_within(box, corner, size) for box in labels.boxes or ())
-    boxes = None if labels.boxes is None else list(filter(None, moved))
-    found = {box.category for box in boxes or ()} if mask is None else set(np.unique(mask).tolist())
-    types = tuple(sorted(found - {BACKGROUND, IGNORE}))
+    boxes = None
+    if labels.boxes is not None:
+        moved = [_box_within(box, corner_xy, size_wh) for box in labels.boxes]
+        boxes = [box for box in moved if box]
+    if mask is None:
+        present = {box.category for box in boxes or ()}
+    else:
+        present = set(np.unique(mask).tolist())
+    types = tuple(sorted(present - {BACKGROUND, IGNORE}))
     return msgspec.structs.replace(
         labels,
-        damaged=verdict(types, found != {IGNORE}),
+        damaged=verdict(types, absence_counts=present != {IGNORE}),
         has_class=False,
         types=types,
         source_labels=labels.source_labels if types else (),
@@ -52,17 +65,20 @@ def _labels_within(
     )
 
 
-def _box_within(box: Box, corner: tuple[int, int], size: tuple[int, int]) -> Box | None:
+def _box_within(box: Box, corner_xy: tuple[int, int], size_wh: Size) -> Box | None:
     x, y, width, height = box.bbox
-    x, y = x - corner[0], y - corner[1]
-    bbox = geometry.as_bbox(geometry.clip_corners((x, y, x + width, y + height), size))
+    x -= corner_xy[0]
+    y -= corner_xy[1]
+    bbox = geometry.as_bbox(geometry.clip_corners((x, y, x + width, y + height), size_wh))
     if bbox[2] <= 0 or bbox[3] <= 0:
         return None
     if not box.polygons:
-        return Box(bbox, bbox[2] * bbox[3], box.category, box.source_label)
-    shifted = ((np.reshape(ring, (-1, 2)) - corner).ravel().tolist() for ring in box.polygons)
-    rings = list(filter(None, (geometry.clip_polygon(ring, size) for ring in shifted)))
-    if not (area := sum(map(geometry.polygon_area, rings))):
+        return msgspec.structs.replace(box, bbox=bbox, area=bbox[2] * bbox[3])
+
+    shifted = [(np.reshape(ring, (-1, 2)) - corner_xy).ravel().tolist() for ring in box.polygons]
+    rings = geometry.clip_polygons(shifted, size_wh)
+    area = sum(map(geometry.polygon_area, rings))
+    if not area:
         return None
     bbox = geometry.as_bbox(geometry.bounds([value for ring in rings for value in ring]))
-    return Box(bbox, area, box.category, box.source_label, rings)
+    return msgspec.structs.replace(box, bbox=bbox, area=area, polygons=rings)

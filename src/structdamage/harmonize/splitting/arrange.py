@@ -5,12 +5,12 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from structdamage.dataset.info import Leak, SplitMode
-from structdamage.dataset.source import Source
 from structdamage.dataset.views import UNLABELLED
-from structdamage.harmonize.annotations.merge import Merger, Row
-from structdamage.harmonize.records import Record
+from structdamage.harmonize.annotations.merge import Merger
+from structdamage.harmonize.records import Record, Row
+from structdamage.harmonize.scanning.inputs import Inputs
 from structdamage.harmonize.splitting.balanced import mark_balanced
-from structdamage.harmonize.splitting.groups import find_groups
+from structdamage.harmonize.splitting.groups import find_groups, named_links
 from structdamage.harmonize.splitting.leaks import official_leaks
 from structdamage.harmonize.splitting.splits import Group, assign_splits
 from structdamage.matching.duplicates import Copies
@@ -23,14 +23,12 @@ class Arrangement(NamedTuple):
 
 
 def arrange(
-    records: list[Record],
-    copies: Copies,
-    sources: dict[str, Source],
-    mode: SplitMode,
-    earlier: list[str | None],
+    inputs: Inputs, copies: Copies, *, mode: SplitMode, earlier: list[str | None]
 ) -> Arrangement:
-    """`records` are sorted by id; `earlier` gives the split that each had, if any."""
-    group_of = find_groups(records, copies, earlier)
+    """`earlier` gives the split that each record had, if any."""
+    records = inputs.records
+    sources = inputs.sources
+    group_of = find_groups([*copies.links(), *named_links(records)], earlier)
     official = {
         n for n, source in sources.items() if mode == "official" or source.split == "official"
     }

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from structdamage.dataset.source import DEFAULT_CONFIG, Source
-from structdamage.harmonize.annotations.merge import Row
+from structdamage.harmonize.records import Row
 from structdamage.harmonize.splitting.splits import SHARES
 
 PER_CLASS = 5000
@@ -14,26 +14,29 @@ PER_CLASS = 5000
 def mark_balanced(rows: list[Row], sources: dict[str, Source]) -> None:
     eligible = defaultdict(list)
     for row in rows:
-        is_usable = row.labels and row.labels.damaged and not row.record.flags
-        if (
-            is_usable
-            and row.surface is not None
-            and sources[row.record.source].config == DEFAULT_CONFIG
-        ):
+        if _is_eligible(row) and sources[row.record.source].config == DEFAULT_CONFIG:
             eligible[row.surface, row.split].append(row)
-    for (_, split), own in eligible.items():
-        hashes = np.array([row.record.phash for row in own], np.uint64)
+    for (_, split), candidates in eligible.items():
+        hashes = np.array([row.record.phash for row in candidates], np.uint64)
         for index in most_varied(hashes, round(PER_CLASS * SHARES[split])):
-            own[index].balanced = True
+            candidates[index].balanced = True
+
+
+def _is_eligible(row: Row) -> bool:
+    is_damaged = row.labels is not None and row.labels.damaged is True
+    return is_damaged and row.surface is not None and not row.record.flags
 
 
 def most_varied(hashes: np.ndarray, count: int) -> list[int]:
     """Each pick is the hash farthest from all picked so far."""
     if len(hashes) <= count:
         return list(range(len(hashes)))
-    distance, picked = np.full(len(hashes), 64, np.int8), []
+    distance_bits = np.full(len(hashes), 64, np.int8)
+    picks = []
     for _ in range(count):
-        picked.append(pick := int(distance.argmax()))
-        np.minimum(distance, np.bitwise_count(hashes ^ hashes[pick]).view(np.int8), out=distance)
-        distance[pick] = -1
-    return picked
+        pick = int(distance_bits.argmax())
+        picks.append(pick)
+        from_pick = np.bitwise_count(hashes ^ hashes[pick]).view(np.int8)
+        np.minimum(distance_bits, from_pick, out=distance_bits)
+        distance_bits[pick] = -1
+    return picks

@@ -1,0 +1,52 @@
+"""What the last build was made from, so that an unchanged one has nothing to do."""
+
+import msgspec
+
+from structdamage.dataset.folder import DatasetFolder
+from structdamage.dataset.info import ATTRIBUTION, CARD, FINGERPRINTS, INFO, MANIFEST, Info
+from structdamage.harmonize.scanning.snapshots import Snapshot
+from structdamage.harmonize.workspace import Workspace
+from structdamage.storage import Cache, digest
+
+_NAME = "last-build"
+
+
+class LastBuild(msgspec.Struct):
+    snapshots: dict[str, str] = {}  # source -> its cache file
+    state: str = ""  # of the files that it left
+    advice: list[str] = []
+
+
+def load(cache: Cache) -> LastBuild:
+    return cache.load(_NAME, LastBuild) or LastBuild()
+
+
+def record(snapshots: list[Snapshot], info: Info, advice: list[str], workspace: Workspace) -> None:
+    last = LastBuild(
+        snapshots=_names(snapshots), state=_state(workspace.folder, info), advice=advice
+    )
+    workspace.cache.save(_NAME, last)
+    workspace.cached_in_use.add(_NAME)
+
+
+def if_unchanged(snapshots: list[Snapshot], workspace: Workspace) -> LastBuild | None:
+    """The last build, if this one would only repeat it."""
+    if workspace.resplit or not workspace.earlier:
+        return None
+    last = load(workspace.cache)
+    has_same_inputs = last.snapshots == _names(snapshots)
+    if has_same_inputs and last.state == _state(workspace.folder, workspace.earlier):
+        return last
+    return None
+
+
+def _names(snapshots: list[Snapshot]) -> dict[str, str]:
+    return {snapshot.source.name: snapshot.name for snapshot in snapshots}
+
+
+def _state(folder: DatasetFolder, info: Info) -> str:
+    """Changes when any file of the dataset does."""
+    names = [INFO, CARD, ATTRIBUTION, MANIFEST, FINGERPRINTS]
+    names += [shard.path for shard in info.shards]
+    statuses = [(folder.root / name).stat() for name in names if (folder.root / name).exists()]
+    return digest([(status.st_size, status.st_mtime_ns) for status in statuses])

@@ -1,0 +1,1 @@
+"""Sort rows into Parquet shards, and write them."""
