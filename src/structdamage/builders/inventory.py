@@ -19,6 +19,9 @@ from structdamage.errors import BadInput
 MASK_AFFIX = re.compile(r"^(?:mask|gt|label)[_-]|[_. -](?:mask|gt|lab|label|seg)$", re.IGNORECASE)
 _IMAGE_AFFIX = re.compile(r"^(?:image|img)[_-]|[_-](?:image|img)$", re.IGNORECASE)
 
+Files = dict[str, FileRef]  # by their path within the source
+NoteMaker = Callable[[str, FileRef], Note]  # given the path and content of an annotation file
+
 
 def folder_of(path: str) -> str:
     return path.rpartition("/")[0]
@@ -34,26 +37,30 @@ def stem_of(path: str) -> str:
 
 
 class Inventory:
-    def __init__(self, source: Source, files: dict[str, FileRef], spool: Spool) -> None:
-        self.source, self.spool = source, spool
-        self.samples = {
-            path: Sample(path, ref, split_of(folder_of(path)))
-            for path, ref in files.items()
-            if is_image(path)
-        }
-        self.unread = {path: ref for path, ref in files.items() if path not in self.samples}
+    """Each file starts in `samples` or `unread`. Readers move it to a note or to `skipped`."""
+
+    def __init__(self, source: Source, files: Files, spool: Spool) -> None:
+        self.source = source
+        self.spool = spool
+        self.samples: dict[str, Sample] = {}
+        self.unread: Files = {}
         self.skipped: dict[str, BadInput] = {}
         self.advice: list[str] = []
+        for path, ref in files.items():
+            if is_image(path):
+                self.samples[path] = Sample(path, ref, split=split_of(folder_of(path)))
+            else:
+                self.unread[path] = ref
 
-    def find(self, *suffixes: str) -> dict[str, FileRef]:
-        """Files that no reader has taken yet."""
-        return {p: ref for p, ref in self.unread.items() if p.lower().endswith(suffixes)}
+    def find(self, *suffixes: str) -> Files:
+        """Files other than images that no reader has taken yet."""
+        return {path: ref for path, ref in self.unread.items() if path.lower().endswith(suffixes)}
 
     def take(self, path: str) -> FileRef:
-        """Claim a file as an annotation, even if it is an image."""
+        """Remove a file that is read as an annotation, even if it is an image."""
         if path in self.unread:
             return self.unread.pop(path)
-        vars(self).pop("_by_name", None)
+        vars(self).pop("_samples_by_name", None)  # the cached index would still list it
         return self.samples.pop(path).image
 
     def add_labels(self, labels: dict[str, str]) -> None:
@@ -66,76 +73,102 @@ class Inventory:
 
     def pair(
         self,
-        files: dict[str, FileRef],
-        note: Callable[[str, FileRef], Note],
+        files: Files,
+        make_note: NoteMaker,
         stated_name: Callable[[FileRef], str] | None = None,
     ) -> None:
         """Give each annotation file to the image that it is named after, or else that it names."""
         for path in files:
             self.take(path)
-        strays = []
+        stated_names = {}  # of the files that are named after no image
         for path, ref in files.items():
             stem = stem_of(path)
-            if stated_name and not self.images_called(stem, path):
-                strays.append((path, stated_name(ref)))
+            if stated_name and not self.images_called(stem, near=path):
+                stated_names[path] = stated_name(ref)
             else:
-                self.attach(note(path, ref), stem, path, MASK_AFFIX.sub("", stem))
-        for path, name in strays:
+                bare_stem = MASK_AFFIX.sub("", stem)
+                self.attach(make_note(path, ref), stem, near=path, other_name=bare_stem)
+        for path, name in stated_names.items():
             # A stated name is often stale, so it never takes an image that has its own file.
-            is_free = not any(sample.notes for sample in self.images_called(name, path))
-            self.attach(note(path, files[path]), stem_of(path), path, *[name] * is_free)
+            is_taken = any(sample.notes for sample in self.images_called(name, near=path))
+            note = make_note(path, files[path])
+            self.attach(note, stem_of(path), near=path, other_name=None if is_taken else name)
 
-    def attach(self, note: Note, name: str, near: str, *other_names: str) -> Sample | None:
-        """Give a note to the image that the file `near` calls `name`."""
-        found = next(filter(None, (self.images_called(n, near) for n in (name, *other_names))), [])
-        if len(found) == 1:
-            found[0].notes.append(note)
-            found[0].split = found[0].split or self.split_of_file(near)
-            return found[0]
-        if found:
-            detail = f"it could mean {found[0].path} or {found[1].path}; rename one of them"
-            for sample in found:
-                sample.notes.append(Broken(note.name, "ambiguous-annotation", detail))
-        else:
+    def attach(
+        self, note: Note, name: str, *, near: str, other_name: str | None = None
+    ) -> Sample | None:
+        """Give a note to the image that the file `near` calls `name`, or else `other_name`.
+
+        Returns that image. If there is none, or more than one, the fault is recorded instead.
+        """
+        images = self.images_called(name, near)
+        if not images and other_name is not None:
+            images = self.images_called(other_name, near)
+        if not images:
             key = near if name == stem_of(near) else f"{near}#{name}"
             self.skipped[key] = BadInput("orphan-annotation", "its image is missing")
-        return None
+            return None
+        if len(images) > 1:
+            detail = f"it could mean {images[0].path} or {images[1].path}; rename one of them"
+            for sample in images:
+                sample.notes.append(Broken(note.name, code="ambiguous-annotation", detail=detail))
+            return None
+        sample = images[0]
+        sample.notes.append(note)
+        sample.split = sample.split or self.split_of_file(near)
+        return sample
+
+    def is_named_after_image(self, path: str) -> bool:
+        return bool(self.images_called(stem_of(path), near=path))
 
     def images_called(self, name: str, near: str) -> list[Sample]:
-        """Paired by name, never by position. Of several, the one whose folders agree best."""
+        """The images that the file `near` could mean by `name`.
+
+        Paired by name, never by position. Of several, the one whose folders agree best.
+        """
         name = clean_path(name.strip())
         split = self.split_of_file(near)
+        namesakes = self._samples_by_name.get(name_of(name).casefold(), ())
         candidates = [
             sample
-            for sample in self._by_name.get(name_of(name).casefold(), ())
+            for sample in namesakes
             if not split or split_of(folder_of(sample.path)) in (split, None)
         ]
         if len(candidates) < 2:
             return candidates
-        named = without_roles(folder_of(name))
-        wanted = {*without_roles(folder_of(near)), *named, *([split] if split else [])}
-
-        def distance(sample: Sample) -> tuple[int, bool, bool]:
-            own = set(without_roles(folder_of(sample.path)))
-            is_exact = name_of(name) in (name_of(sample.path), stem_of(sample.path))
-            return len(own ^ wanted), not is_exact, not sample.path.endswith(name)
-
-        nearest = min(map(distance, candidates))
-        return [sample for sample in candidates if distance(sample) == nearest]
+        folder_words = {*without_roles(folder_of(near)), *without_roles(folder_of(name))}
+        if split:
+            folder_words.add(split)
+        return _nearest(candidates, name, folder_words)
 
     def split_of_file(self, path: str) -> Split | None:
         """The split of a list of many images, or of the folder that a file is in."""
-        if is_image(path) or stem_of(path).casefold() in self._by_name:
-            return split_of(folder_of(path))
-        names = words(PurePosixPath(path).stem)
-        named = (self.source.split_names.get(word) or split_named(word) for word in names)
-        return next(filter(None, named), None) or split_of(folder_of(path))
+        is_about_one_image = is_image(path) or stem_of(path).casefold() in self._samples_by_name
+        if not is_about_one_image:
+            for word in words(PurePosixPath(path).stem):
+                split = self.source.split_names.get(word) or split_named(word)
+                if split:
+                    return split
+        return split_of(folder_of(path))
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Sample]]:
+    def _samples_by_name(self) -> dict[str, list[Sample]]:
+        """Under each name that an annotation may use for it: `img_7.jpg`, `img_7` and `7`."""
         index = defaultdict(list)
         for path, sample in self.samples.items():
             stem = stem_of(path).casefold()
             for key in {stem, name_of(path).casefold(), _IMAGE_AFFIX.sub("", stem)}:
                 index[key].append(sample)
         return index
+
+
+def _nearest(candidates: list[Sample], name: str, folder_words: set[str]) -> list[Sample]:
+    """Those whose folders agree best with these words; then by exact name; then by whole path."""
+
+    def distance(sample: Sample) -> tuple[int, bool, bool]:
+        differing_words = folder_words.symmetric_difference(without_roles(folder_of(sample.path)))
+        has_exact_name = name_of(name) in (name_of(sample.path), stem_of(sample.path))
+        return len(differing_words), not has_exact_name, not sample.path.endswith(name)
+
+    least = min(map(distance, candidates))
+    return [sample for sample in candidates if distance(sample) == least]

@@ -1,1 +1,1 @@
-"""One reader per format. Each takes its files from an inventory and gives samples their notes."""
+"""One reader per format. `reader.py` says what a reader is, and `registry.py` lists them."""

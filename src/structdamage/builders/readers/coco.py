@@ -2,19 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any
 
 import msgspec
 
 from structdamage.builders.files.reference import FileRef
-from structdamage.builders.inventory import Inventory, stem_of
+from structdamage.builders.inventory import Files, Inventory, stem_of
+from structdamage.builders.readers.documents import parse_json
 from structdamage.builders.readers.numbers import coordinates
+from structdamage.builders.readers.reader import Reader
 from structdamage.builders.sample import Annotation, Broken, Note, Shape
 from structdamage.errors import BadInput
 from structdamage.imaging.decode import MAX_PIXELS
 
-T = TypeVar("T")
+# An annotation with a box or a mask of its own, which a caption or a panoptic entry is not
 _GEOMETRY = re.compile(rb'(?s)^(?!.*"segments_info").*"(?:bbox|segmentation)"')
+_COMPRESSED_COUNTS = re.compile(r"(?:[P-o]{0,6}[0-O])+")
 
 
 class _Image(msgspec.Struct):
@@ -23,6 +27,12 @@ class _Image(msgspec.Struct):
     width: float | None = None
     height: float | None = None
 
+    @property
+    def size_wh(self) -> tuple[int, int] | None:
+        if self.width and self.height:
+            return round(self.width), round(self.height)
+        return None
+
 
 class _Category(msgspec.Struct):
     id: int | str
@@ -30,7 +40,7 @@ class _Category(msgspec.Struct):
 
 
 class _RunLengths(msgspec.Struct):
-    size: tuple[int, int]
+    size: tuple[int, int]  # height, width
     counts: str | list[int]
 
 
@@ -41,6 +51,8 @@ class _Object(msgspec.Struct):
 
 
 class _Owner(msgspec.Struct):
+    """The one field of an object that is needed before its image is scanned."""
+
     image_id: int | str
 
 
@@ -51,112 +63,148 @@ class _Document(msgspec.Struct):
 
 
 class CocoImage(Note, frozen=True):
-    objects: list[bytes]
-    categories: dict[str, str]
-    size: tuple[int, int] | None
-    segments: bool  # the file has masks, so an image without objects has an empty one
+    objects: list[bytes]  # each as JSON
+    categories: dict[str, str]  # names, by id
+    size_wh: tuple[int, int] | None
+    file_has_masks: bool  # then an image without objects has an empty one
 
     def load(self) -> Annotation:
-        shapes = [_shape(parse_json(entry, _Object), self.categories) for entry in self.objects]
-        is_mask = self.segments and all(s.polygons or s.line or s.rle for s in shapes)
-        if not self.segments:
-            shapes = [Shape(shape.label, shape.box) if shape.box else shape for shape in shapes]
-        return Annotation(shapes=shapes, size_wh=self.size, raster="coco" if is_mask else None)
+        shapes = [parse_object(entry, self.categories) for entry in self.objects]
+        if not self.file_has_masks:
+            return Annotation(shapes=list(map(_box_alone, shapes)), size_wh=self.size_wh)
+        is_mask = all(shape.polygons or shape.line or shape.rle for shape in shapes)
+        return Annotation(shapes=shapes, size_wh=self.size_wh, raster="coco" if is_mask else None)
 
 
-def parse_json(text: str | bytes, kind: type[T]) -> T:
+def claims(inventory: Inventory) -> Files:
+    """JSON that lists images, rather than being named after one."""
+    return {
+        path: ref
+        for path, ref in inventory.find(".json").items()
+        if not inventory.is_named_after_image(path) and _may_be_coco(ref)
+    }
+
+
+def read(inventory: Inventory, files: Files) -> None:
+    for path in files:
+        ref = inventory.take(path)
+        try:
+            _read_document(inventory, path, parse_json(ref.text(), _Document))
+        except BadInput as problem:
+            inventory.skipped[path] = problem
+
+
+READER = Reader(name="coco", claims=claims, read=read, is_detected=True)
+
+
+def _may_be_coco(file: FileRef) -> bool:
+    """An empty or unreadable file counts, so that its fault is reported."""
     try:
-        return msgspec.json.decode(text, type=kind, strict=False)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise BadInput("bad-annotation", f"{error}; mend it or export it again") from error
+        text = file.text()
+    except BadInput:
+        return True
+    return '"images"' in text or not text.strip()
 
 
-def _shape(entry: _Object, categories: dict[str, str]) -> Shape:
-    shape = Shape(categories.get(str(entry.category_id), str(entry.category_id)))
-    if entry.bbox and len(entry.bbox) == 4:
-        x, y, width, height = coordinates(entry.bbox)
-        shape.box = x, y, x + width, y + height
-    if isinstance(entry.segmentation, _RunLengths):
-        shape.rle = _compressed(entry.segmentation)
-    for ring in entry.segmentation if isinstance(entry.segmentation, list) else ():
-        if len(ring) % 2:
-            raise BadInput("bad-annotation", "a polygon has an x without its y; mend it")
-        if len(ring) > 4:
-            shape.polygons.append(coordinates(ring))
-        elif ring:
-            shape.line = coordinates(ring)
+def _read_document(inventory: Inventory, path: str, document: _Document) -> None:
+    categories = {str(category.id): category.name.strip() for category in document.categories}
+    objects = _objects_by_image_id(document)
+    has_masks = any(map(_is_outline, chain.from_iterable(objects.values())))
+    id_counts = Counter(str(image.id) for image in document.images)
+    for image in document.images:
+        image_id = str(image.id)
+        note: Note = CocoImage(
+            path,
+            objects=objects.pop(image_id, []),
+            categories=categories,
+            size_wh=image.size_wh,
+            file_has_masks=has_masks,
+        )
+        if id_counts[image_id] > 1:
+            detail = f"several images have the id {image_id}; renumber"
+            note = Broken(path, code="bad-annotation", detail=detail)
+        inventory.attach(note, image.file_name, near=path, other_name=stem_of(image.file_name))
+    for orphan_id in objects:
+        problem = BadInput("orphan-annotation", "no image has this id")
+        inventory.skipped[f"{path}#image_id={orphan_id}"] = problem
+    inventory.saw_labels(categories.values())
+
+
+def _objects_by_image_id(document: _Document) -> dict[str, list[bytes]]:
+    entries = [bytes(entry) for entry in document.annotations or ()]
+    # Captions, or a test set whose labels are withheld: no evidence of sound surfaces
+    if not any(map(_GEOMETRY.search, entries)):
+        raise BadInput("no-annotations", "it lists images, but no boxes or masks")
+    objects = defaultdict(list)
+    for entry in entries:
+        image_id = parse_json(entry, _Owner).image_id
+        objects[str(image_id)].append(entry)
+    return objects
+
+
+def _is_outline(entry: bytes) -> bool:
+    """Whether an object has more of a mask than its own rectangle repeated."""
+    try:
+        segmentation = parse_json(entry, _Object).segmentation
+    except BadInput:
+        return False
+    if isinstance(segmentation, _RunLengths):
+        return True
+    if not segmentation:
+        return False
+    if len(segmentation) > 1:
+        return True
+    ring = segmentation[0]
+    distinct_x = set(ring[::2])
+    distinct_y = set(ring[1::2])
+    is_rectangle = len(ring) >= 8 and len(distinct_x) <= 2 and len(distinct_y) <= 2
+    return bool(ring) and not is_rectangle
+
+
+def _box_alone(shape: Shape) -> Shape:
+    return Shape(shape.label, box=shape.box) if shape.box else shape
+
+
+def parse_object(entry: bytes, categories: dict[str, str]) -> Shape:
+    """One element of `annotations`. A category that is not listed is called by its id."""
+    stated = parse_json(entry, _Object)
+    category_id = str(stated.category_id)
+    shape = Shape(categories.get(category_id, category_id))
+    if stated.bbox and len(stated.bbox) == 4:
+        x, y, width, height = coordinates(stated.bbox)
+        shape.box = (x, y, x + width, y + height)
+    if isinstance(stated.segmentation, _RunLengths):
+        shape.rle = _compressed(stated.segmentation)
+    elif stated.segmentation:
+        for ring in stated.segmentation:
+            _add_ring(shape, ring)
     if not (shape.box or shape.polygons or shape.line or shape.rle):
         raise BadInput("bad-annotation", "an object has neither a bbox nor a segmentation; add one")
     return shape
+
+
+def _add_ring(shape: Shape, ring_xy: list[float]) -> None:
+    if len(ring_xy) % 2:
+        raise BadInput("bad-annotation", "a polygon has an x without its y; mend it")
+    point_count = len(ring_xy) // 2
+    if point_count > 2:
+        shape.polygons.append(coordinates(ring_xy))
+    elif point_count:
+        shape.line = coordinates(ring_xy)
 
 
 def _compressed(runs: _RunLengths) -> dict[str, Any]:
     from pycocotools import mask as coco_mask
 
     height, width = runs.size
+    if isinstance(runs.counts, str):
+        has_valid_counts = _COMPRESSED_COUNTS.fullmatch(runs.counts) is not None
+    else:
+        has_valid_counts = sum(runs.counts) == height * width and min(runs.counts, default=-1) >= 0
+    has_valid_size = min(height, width) >= 1 and height * width <= MAX_PIXELS
+    if not (has_valid_counts and has_valid_size):
+        raise BadInput("bad-annotation", "a run-length mask does not fit its size; export it again")
     rle = {"size": [height, width], "counts": runs.counts}
     if isinstance(runs.counts, str):
-        is_valid = re.fullmatch(r"(?:[P-o]{0,6}[0-O])+", runs.counts) is not None
-    else:
-        is_valid = sum(runs.counts) == height * width and min(runs.counts, default=-1) >= 0
-    if not is_valid or min(runs.size) < 1 or height * width > MAX_PIXELS:
-        raise BadInput("bad-annotation", "a run-length mask does not fit its size; export it again")
-    return rle if isinstance(runs.counts, str) else coco_mask.frPyObjects(rle, height, width)
-
-
-def _is_outline(raw: bytes) -> bool:
-    """Whether an object has more of a mask than its own rectangle repeated."""
-    try:
-        rings = parse_json(raw, _Object).segmentation
-    except BadInput:
-        return False
-    if not isinstance(rings, list):
-        return rings is not None
-    return len(rings) > 1 or any(
-        0 < len(ring) < 8 or len(set(ring[::2])) > 2 or len(set(ring[1::2])) > 2 for ring in rings
-    )
-
-
-def documents(inventory: Inventory) -> dict[str, FileRef]:
-    """JSON files that are not named after one image."""
-    return {
-        p: r
-        for p, r in inventory.find(".json").items()
-        if not inventory.images_called(stem_of(p), p)
-    }
-
-
-def read(inventory: Inventory) -> None:
-    for path, ref in documents(inventory).items():
-        try:
-            if '"images"' in (text := ref.text()) or not text.strip():
-                document = parse_json(text, _Document)
-                # Captions, or a test set whose labels are withheld: no evidence of sound surfaces
-                if not any(map(_GEOMETRY.search, map(bytes, document.annotations or ()))):
-                    raise BadInput("no-annotations", "it lists images, but no boxes or masks")
-                _read_document(inventory, path, document)
-                inventory.take(path)
-        except BadInput as problem:
-            inventory.take(path)
-            inventory.skipped[path] = problem
-
-
-def _read_document(inventory: Inventory, path: str, document: _Document) -> None:
-    categories = {str(category.id): category.name.strip() for category in document.categories}
-    objects = defaultdict(list)
-    for raw in map(bytes, document.annotations or ()):
-        objects[str(parse_json(raw, _Owner).image_id)].append(raw)
-    segments = any(_is_outline(raw) for entries in objects.values() for raw in entries)
-    repeats = Counter(str(image.id) for image in document.images)
-    for image in document.images:
-        size = (round(image.width), round(image.height)) if image.width and image.height else None
-        note: Note = CocoImage(path, objects.pop(str(image.id), []), categories, size, segments)
-        if repeats[str(image.id)] > 1:
-            note = Broken(
-                path, "bad-annotation", f"several images have the id {image.id}; renumber"
-            )
-        inventory.attach(note, image.file_name, path, stem_of(image.file_name))
-    for image_id in objects:
-        problem = BadInput("orphan-annotation", "no image has this id")
-        inventory.skipped[f"{path}#image_id={image_id}"] = problem
-    inventory.saw_labels(categories.values())
+        return rle
+    return coco_mask.frPyObjects(rle, height, width)

@@ -15,15 +15,19 @@ def coordinates(values: Iterable[object]) -> list[float]:
             number = float(str(value))
         except ValueError:
             number = math.nan
-        if not abs(number) < _MAX_COORDINATE:
+        if not abs(number) < _MAX_COORDINATE:  # written so that NaN fails too
             raise BadInput("bad-annotation", f"{value!r} is not a coordinate; write it like 12.5")
         numbers.append(number)
     return numbers
 
 
-def corners(values: Iterable[object], origin: int = 0) -> tuple[float, float, float, float]:
+def corners_xyxy(values: Iterable[object], origin: int = 0) -> tuple[float, float, float, float]:
     """Left, top, right, bottom. From origin 1 they are inclusive pixel numbers, as in Pascal VOC."""
     left, top, right, bottom = coordinates(values)
+    # An empty or reversed box stays as it is, so that it is still reported.
     if origin and right > left and bottom > top:
-        return left - origin * (left >= origin), top - origin * (top >= origin), right, bottom
+        if left >= origin:
+            left -= origin
+        if top >= origin:
+            top -= origin
     return left, top, right, bottom

@@ -2,13 +2,16 @@
 
 from xml.etree.ElementTree import Element
 
-from defusedxml import DefusedXmlException, ElementTree
-
 from structdamage.builders.files.reference import FileRef
-from structdamage.builders.inventory import Inventory
-from structdamage.builders.readers.numbers import coordinates, corners
+from structdamage.builders.inventory import Files, Inventory
+from structdamage.builders.readers.documents import parse_xml
+from structdamage.builders.readers.numbers import coordinates, corners_xyxy
+from structdamage.builders.readers.reader import Reader
 from structdamage.builders.sample import Annotation, Note, Shape
 from structdamage.errors import BadInput
+
+_DEFAULT_ORIGIN = 1  # Pascal VOC numbers pixels from 1
+_SIDES = ("bndbox/xmin", "bndbox/ymin", "bndbox/xmax", "bndbox/ymax")
 
 
 class VocFile(Note, frozen=True):
@@ -16,44 +19,65 @@ class VocFile(Note, frozen=True):
     origin: int
 
     def load(self) -> Annotation:
-        root = parse_xml(self.file)
-        if root.tag.lower() != "annotation":
-            raise BadInput(
-                "bad-annotation", f"its root is <{root.tag}>, not Pascal VOC's <annotation>"
-            )
-        shapes = []
-        for entry in root.findall("object"):
-            sides = (entry.findtext(f"bndbox/{side}") for side in ("xmin", "ymin", "xmax", "ymax"))
-            box, flags = corners(sides, self.origin), entry.find("Defect")
-            names = [entry.findtext("name", "").strip()] if flags is None else set_flags(flags)
-            if not all(names):
-                raise BadInput("bad-annotation", "an <object> has no <name>; add it")
-            shapes += [Shape(name, box) for name in names or ["defect"]]
-        sides = (root.findtext(f"size/{side}", "").strip() or "0" for side in ("width", "height"))
-        width, height = map(round, coordinates(sides))
-        return Annotation(shapes=shapes, size_wh=(width, height) if width and height else None)
+        return parse(self.file.read(), self.origin)
 
 
-def parse_xml(file: FileRef) -> Element:
-    try:
-        return ElementTree.fromstring(file.read().lstrip(b" \t\r\n"))
-    except (ElementTree.ParseError, DefusedXmlException, ValueError, LookupError) as error:
-        raise BadInput("bad-annotation", f"not valid XML ({error}); export it again") from error
+def claims(inventory: Inventory) -> Files:
+    """All XML, so that a broken file is reported on its image."""
+    return inventory.find(".xml")
 
 
-def set_flags(defect: Element) -> list[str]:
-    return [flag.tag for flag in defect if (flag.text or "").strip() == "1"]
+def read(inventory: Inventory, files: Files) -> None:
+    stated_origin = inventory.source.box_origin
+    origin = _DEFAULT_ORIGIN if stated_origin is None else stated_origin
+
+    def make_note(path: str, ref: FileRef) -> VocFile:
+        return VocFile(path, file=ref, origin=origin)
+
+    inventory.pair(files, make_note, stated_name=_stated_name)
 
 
-def read(inventory: Inventory) -> None:
-    origin = 1 if inventory.source.box_origin is None else inventory.source.box_origin
-    inventory.pair(
-        inventory.find(".xml"), lambda path, ref: VocFile(path, ref, origin), _stated_name
-    )
+READER = Reader(name="voc", claims=claims, read=read, is_detected=True)
+
+
+def parse(data: bytes, origin: int) -> Annotation:
+    root = parse_xml(data)
+    if root.tag.lower() != "annotation":
+        raise BadInput("bad-annotation", f"its root is <{root.tag}>, not Pascal VOC's <annotation>")
+    shapes = []
+    for entry in root.findall("object"):
+        box_xyxy = corners_xyxy(map(entry.findtext, _SIDES), origin)
+        for label in _labels(entry):
+            shapes.append(Shape(label, box=box_xyxy))
+    return Annotation(shapes=shapes, size_wh=_size_wh(root))
+
+
+def flagged_labels(defect: Element) -> list[str]:
+    """The classes whose flag is 1 in one of CODEBRIM's <Defect> elements."""
+    labels = [flag.tag for flag in defect if (flag.text or "").strip() == "1"]
+    return labels or ["defect"]
+
+
+def _labels(entry: Element) -> list[str]:
+    defect = entry.find("Defect")
+    if defect is not None:
+        return flagged_labels(defect)
+    name = entry.findtext("name", "").strip()
+    if not name:
+        raise BadInput("bad-annotation", "an <object> has no <name>; add it")
+    return [name]
+
+
+def _size_wh(root: Element) -> tuple[int, int] | None:
+    """None where it is missing or 0, which some tools write."""
+    stated_width = root.findtext("size/width", "").strip() or "0"
+    stated_height = root.findtext("size/height", "").strip() or "0"
+    width, height = map(round, coordinates([stated_width, stated_height]))
+    return (width, height) if width and height else None
 
 
 def _stated_name(file: FileRef) -> str:
     try:
-        return parse_xml(file).findtext("filename", "")
+        return parse_xml(file.read()).findtext("filename", "")
     except BadInput:
         return ""

@@ -1,0 +1,185 @@
+"""Read one mask file: two-valued, class numbers, colours, or a MATLAB segment map."""
+
+import io
+import zlib
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from structdamage.builders.files.reference import FileRef
+from structdamage.builders.sample import Annotation, Note
+from structdamage.errors import BadInput
+from structdamage.imaging.decode import open_image
+from structdamage.imaging.turns import turn_pixels
+
+BACKGROUND = "background"
+FOREGROUND = "foreground"  # the label of what a two-valued mask marks
+MAX_CLASSES = 32  # more values than this are blended edges or compression noise
+_MAX_BLENDED_SHARE = 1 / 20
+_JPEG_NOISE_LEVEL = 64
+
+MaskType = Literal["binary", "inverted", "values"]
+
+
+class LabelledMask(NamedTuple):
+    pixels: np.ndarray
+    labels: dict[int, str]  # by the value in `pixels`
+    repairs: list[str]
+
+
+class PixelValues(NamedTuple):
+    values: np.ndarray
+    is_colour: bool  # each value packs red, green and blue, from its lowest byte
+
+
+class MaskFile(Note, frozen=True):
+    file: FileRef
+    mask_type: MaskType
+    is_guess: bool = False  # the type was detected from other files, so this one may differ
+    declared_values: tuple[str, ...] = ()  # those that the source has a label for
+
+    def load(self) -> Annotation:
+        if self.name.lower().endswith(".mat"):
+            segments = PixelValues(_matlab_segments(self.file), is_colour=False)
+            mask = by_value(segments, self.declared_values)
+            pixels = mask.pixels
+        else:
+            image, turn = open_image(self.file.read())
+            mask = self._from_image(image)
+            pixels = turn_pixels(mask.pixels, turn)
+        return Annotation(
+            mask=pixels,
+            mask_labels=mask.labels,
+            size_wh=(pixels.shape[1], pixels.shape[0]),
+            repairs=mask.repairs,
+        )
+
+    def _from_image(self, image: Image.Image) -> LabelledMask:
+        if self.mask_type == "values":
+            return by_value(pixel_values(image), self.declared_values)
+        if self.is_guess and has_classes(image):
+            raise BadInput("mask-value", 'it has several classes; set mask_type = "values"')
+        return two_valued(image, is_inverted=self.mask_type == "inverted")
+
+
+def has_classes(image: Image.Image) -> bool:
+    """Whether it has more than two values, yet too few to be soft edges or noise."""
+    if _is_deep(image):
+        return len(np.unique(np.asarray(image))) > 2
+    if image.format == "JPEG":
+        return False
+    colours = image.getcolors(maxcolors=MAX_CLASSES // 2)
+    return colours is not None and len(colours) > 2
+
+
+def two_valued(image: Image.Image, *, is_inverted: bool) -> LabelledMask:
+    """Marks what is over half as bright as the brightest pixel or, if inverted, the rest."""
+    levels = _levels(image, is_inverted=is_inverted)
+    brightest = levels.max()
+    # Where lossy noise is all there is, nothing is marked.
+    is_only_noise = image.format == "JPEG" and brightest < _JPEG_NOISE_LEVEL
+    threshold = 127 if is_only_noise else brightest / 2
+    is_marked = levels <= threshold if is_inverted else levels > threshold
+    repairs = []
+    if brightest > 0 and np.count_nonzero(levels) != np.count_nonzero(levels == brightest):
+        repairs.append("mask-thresholded")
+    return LabelledMask(
+        pixels=is_marked.view(np.uint8), labels={0: BACKGROUND, 1: FOREGROUND}, repairs=repairs
+    )
+
+
+def _levels(image: Image.Image, *, is_inverted: bool) -> np.ndarray:
+    """One number for each pixel, from whichever channel holds the drawing."""
+    if image.mode == "1":
+        return np.asarray(image.convert("L"))
+    if image.mode == "L" or _is_deep(image) or _has_blank_palette(image):
+        return np.asarray(image)
+    red, green, blue, alpha = cv2.split(np.asarray(image.convert("RGBA")))
+    is_cut_out = alpha.min() < 128
+    if is_cut_out and not is_inverted:
+        return alpha
+    return cv2.max(cv2.max(red, green), blue)
+
+
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def _has_blank_palette(image: Image.Image) -> bool:
+    """Then only the indices tell its pixels apart."""
+    if image.mode != "P" or image.has_transparency_data:
+        return False
+    return not any(image.getpalette() or ())
+
+
+def pixel_values(image: Image.Image) -> PixelValues:
+    if image.mode == "1":
+        return PixelValues(np.asarray(image.convert("L")), is_colour=False)
+    if image.mode in ("L", "P") or image.mode.startswith("I"):
+        return PixelValues(np.asarray(image), is_colour=False)
+    if image.has_transparency_data:
+        colours = np.asarray(image.convert("RGBA")).view("<u4")[..., 0]
+        alpha = colours >> 24
+        return PixelValues(np.where(alpha, colours, 0), is_colour=True)
+    rgb = image if image.mode == "RGB" else image.convert("RGB")
+    colours = np.frombuffer(rgb.tobytes("raw", "RGBX"), "<u4")
+    return PixelValues(colours.reshape(image.height, image.width), is_colour=True)
+
+
+def value_label(value: int, *, is_colour: bool, declared_values: tuple[str, ...] = ()) -> str:
+    """What source.toml calls a value: `7` or `#ff0000`. A grey is a number, unless declared."""
+    if not is_colour:
+        return str(value)
+    red, green, blue, _ = value.to_bytes(4, "little")
+    colour = f"#{red:02x}{green:02x}{blue:02x}"
+    if red == green == blue and colour not in declared_values:
+        return str(red)
+    return colour
+
+
+def by_value(pixels: PixelValues, declared_values: tuple[str, ...]) -> LabelledMask:
+    """Each distinct value is a label of its own."""
+    # Masks are long runs, so only the start of each run is looked up.
+    flat = pixels.values.ravel()
+    run_starts = np.flatnonzero(np.r_[True, flat[1:] != flat[:-1]])
+    run_lengths = np.diff(run_starts, append=flat.size)
+    distinct_values, value_of_run = np.unique(flat[run_starts], return_inverse=True)
+
+    names = []
+    for value in distinct_values:
+        name = value_label(int(value), is_colour=pixels.is_colour, declared_values=declared_values)
+        is_background = name == "0" and name not in declared_values
+        names.append(BACKGROUND if is_background else name)
+
+    repairs = []
+    if len(names) > MAX_CLASSES:
+        kept_names = {*declared_values, BACKGROUND}
+        names = [name if name in kept_names else "ignore" for name in names]
+        is_blended_run = np.array(names)[value_of_run] == "ignore"
+        if run_lengths[is_blended_run].sum() / flat.size > _MAX_BLENDED_SHARE:
+            raise BadInput("mask-value", f"it has {len(names)} values; save class masks as PNG")
+        repairs.append("mask-blends-ignored")
+
+    labels, label_of_value = np.unique(names, return_inverse=True)
+    label_of_run = label_of_value.astype(np.uint8)[value_of_run]
+    return LabelledMask(
+        pixels=np.repeat(label_of_run, run_lengths).reshape(pixels.values.shape),
+        labels=dict(enumerate(labels.tolist())),
+        repairs=repairs,
+    )
+
+
+def _matlab_segments(file: FileRef) -> np.ndarray:
+    from scipy.io import loadmat
+    from scipy.io.matlab import MatReadError
+
+    try:
+        content = loadmat(io.BytesIO(file.read()), simplify_cells=True)
+        segments = content["groundTruth"]["Segmentation"]
+        return np.atleast_2d(np.ascontiguousarray(segments, np.uint8))
+    except (MatReadError, LookupError, ValueError, TypeError, OSError, zlib.error) as error:
+        raise BadInput(
+            "bad-annotation", "no groundTruth.Segmentation in it; copy it again"
+        ) from error

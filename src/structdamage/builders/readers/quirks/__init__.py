@@ -1,0 +1,1 @@
+"""Readers that only one catalogued source needs."""
