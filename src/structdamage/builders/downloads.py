@@ -3,66 +3,113 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from structdamage.builders.declarations import SETTINGS_FILE, catalogue_names, declared, sources
-from structdamage.builders.transfer import fetch, open_url, retried
+from structdamage.builders.transfer import fetch, fetch_bytes
 from structdamage.dataset.source import Download
 from structdamage.errors import UserError
 from structdamage.storage import Location
 
 
 class Outcome(msgspec.Struct):
+    """What became of one source."""
+
     source: str
     status: Literal["downloaded", "present", "manual", "failed"]
-    message: str = ""
+    message: str = ""  # what the user should do, if anything
 
 
 def download(names: Sequence[str] = (), *, raw: Location = "raw") -> list[Outcome]:
-    """Fetch these sources or, without names, the whole catalogue."""
-    names = [names] if isinstance(names, str) else list(names or catalogue_names())
+    """Fetch and verify sources. A transfer that was cut short is resumed.
+
+    Args:
+        names: Sources of the catalogue, or folders of `raw` whose source.toml lists
+            `downloads`. Without any, the whole catalogue is fetched.
+        raw: The folder that gets a subfolder for each source.
+
+    Returns:
+        An outcome for each source, in order. Its `status` is "downloaded", "present" if nothing
+        had to be transferred, "manual" if the user must fetch it, or "failed". For the last two,
+        its `message` says what to do. A source that fails does not stop the rest.
+
+    Raises:
+        UserError: A name is unknown. Nothing has been transferred then.
+    """
+    if isinstance(names, str):
+        names = [names]
+    names = list(names or catalogue_names())
     for name in names:
         if not (Path(raw) / name / SETTINGS_FILE).exists():
             sources(name)  # refuses a misspelt name before any transfer
-    return [_download(Path(raw) / name) for name in names]
+    return [_download_source(Path(raw) / name) for name in names]
 
 
-def _download(folder: Path) -> Outcome:
-    where = f"Put the download, packed or not, in {folder}."
+def _download_source(folder: Path) -> Outcome:
+    by_hand = f"Put the download, packed or not, in {folder}."
     try:
         source = declared(folder)
-        if not source.downloads:
-            if any(path.name != SETTINGS_FILE for path in folder.glob("[!.]*")):
-                return Outcome(folder.name, "present")
-            return Outcome(folder.name, "manual", f"{source.manual_download} {where}".strip())
-        files = [file for entry in source.downloads for file in _files(entry)]
-        fetched = [fetch(file, folder / Path(file.file.replace("\\", "/")).name) for file in files]
+        if source.downloads:
+            has_fetched = _fetch_all(source.downloads, folder)
+            return Outcome(folder.name, status="downloaded" if has_fetched else "present")
+        if _holds_data(folder):
+            return Outcome(folder.name, status="present")
     except (UserError, OSError) as error:
-        return Outcome(folder.name, "failed", f"{error} Run this again, or use a browser. {where}")
-    return Outcome(folder.name, "downloaded" if any(fetched) else "present")
+        message = f"{error} Run this again, or use a browser. {by_hand}"
+        return Outcome(folder.name, status="failed", message=message)
+    message = f"{source.manual_download} {by_hand}".strip()
+    return Outcome(folder.name, status="manual", message=message)
 
 
-def _files(entry: Download) -> list[Download]:
+def _holds_data(folder: Path) -> bool:
+    visible_files = folder.glob("[!.]*")
+    return any(path.name != SETTINGS_FILE for path in visible_files)
+
+
+def _fetch_all(entries: Sequence[Download], folder: Path) -> bool:
+    """Returns whether anything had to be transferred."""
+    files = []
+    for entry in entries:
+        files += [entry] if entry.file else _listed_files(entry.url)
+    has_fetched = False
+    for file in files:
+        name = Path(file.file.replace("\\", "/")).name  # a host must not choose the folder
+        if fetch(file, folder / name):
+            has_fetched = True
+    return has_fetched
+
+
+def _listed_files(url: str) -> list[Download]:
     """An entry without a file name is a Zenodo or Mendeley record that lists its files."""
-    if entry.file:
-        return [entry]
     try:
-        listing = json.loads(retried(entry.url, lambda: open_url(entry.url).read()))
+        listing = json.loads(fetch_bytes(url))
         if isinstance(listing, dict):
-            files = [
-                Download(f["links"]["self"], f["key"], f["checksum"], f["size"])
-                for f in listing["files"]
-            ]
+            files = [_zenodo_file(entry) for entry in listing["files"]]
         else:
-            details = [(file["filename"], file["content_details"]) for file in listing]
-            files = [
-                Download(d["download_url"], n, f"sha256:{d['sha256_hash']}", d["size"])
-                for n, d in details
-            ]
+            files = [_mendeley_file(entry) for entry in listing]
     except (ValueError, LookupError, TypeError) as error:
-        raise UserError(f"{entry.url} gave no list of files.") from error
+        raise UserError(f"{url} gave no list of files.") from error
     if not files:
-        raise UserError(f"{entry.url} lists no files.")
+        raise UserError(f"{url} lists no files.")
     return files
+
+
+def _zenodo_file(entry: dict[str, Any]) -> Download:
+    return Download(
+        url=entry["links"]["self"],
+        file=entry["key"],
+        checksum=entry["checksum"],
+        size_bytes=entry["size"],
+    )
+
+
+def _mendeley_file(entry: dict[str, Any]) -> Download:
+    details = entry["content_details"]
+    return Download(
+        url=details["download_url"],
+        file=entry["filename"],
+        checksum=f"sha256:{details['sha256_hash']}",
+        size_bytes=details["size"],
+    )

@@ -1,14 +1,14 @@
 """Fetch one file over HTTP: resumed, retried and verified before it gets its name."""
 
 import hashlib
-import http.client
-import time
-import urllib.error
-import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, BinaryIO, TypeVar
+
+import httpx2
+import tenacity
 
 from structdamage.dataset.source import Download
 from structdamage.errors import UserError
@@ -16,100 +16,200 @@ from structdamage.progress import track
 
 T = TypeVar("T")
 RETRY_WAITS_S = (1, 2, 4, 8, 16)
-_TRANSIENT = {408, 429, 500, 502, 503, 504}
-_BLOCK = 1 << 20
-
-
-def open_url(url: str, headers: dict[str, str] | None = None) -> http.client.HTTPResponse:
-    if not url.startswith(("https://", "http://")):
-        raise UserError(f"{url} is not an HTTP address.")
-    # Mendeley refuses Python's own User-Agent.
-    request = urllib.request.Request(url, headers={"User-Agent": "structdamage", **(headers or {})})
-    return urllib.request.urlopen(request, timeout=60)
-
-
-def retried(url: str, attempt: Callable[[], T], progress: Callable[[], int] = int) -> T:
-    """An attempt that got further than any before it does not use up a retry."""
-    failures, best = 0, progress()
-    while True:
-        try:
-            return attempt()
-        except (
-            urllib.error.URLError,
-            http.client.HTTPException,
-            ConnectionError,
-            TimeoutError,
-        ) as error:
-            failures, best = (0, progress()) if progress() > best else (failures, best)
-            is_final = isinstance(error, urllib.error.HTTPError) and error.code not in _TRANSIENT
-            if is_final or failures == len(RETRY_WAITS_S):
-                raise UserError(f"{url} failed ({error}).") from error
-            time.sleep(RETRY_WAITS_S[failures])
-            failures += 1
+_TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
+_TIMEOUT_S = 60
+_HEADERS = {
+    "User-Agent": "structdamage",  # Mendeley refuses Python's own
+    "Accept-Encoding": "identity",  # ranges and checksums count the bytes of the file itself
+}
+_PROGRESS_STEP_BYTES = 1 << 20
 
 
 def fetch(download: Download, target: Path) -> bool:
     """Returns whether anything had to be transferred."""
     if target.exists():
-        if fault := _fault(download, target):
+        fault = _fault(download, target)
+        if fault:
             raise UserError(
                 f"{target} is there already, but {fault}. Move it away to fetch it again."
             )
         return False
     target.parent.mkdir(parents=True, exist_ok=True)
-    part = target.with_name(f".{target.name}.part")  # hidden, so that no build reads it
-    version = part.with_suffix(".version")
-    retried(download.url, partial(_resume, download, part, version), partial(_size, part))
-    version.unlink(missing_ok=True)
-    if fault := _fault(download, part):
-        part.unlink()
+    partial_file = target.with_name(f".{target.name}.part")  # hidden, so that no build reads it
+    version_file = partial_file.with_suffix(".version")
+    _retried(
+        download.url,
+        attempt=partial(_resume, download, partial_file, version_file),
+        progress=partial(_size_bytes, partial_file),
+    )
+    version_file.unlink(missing_ok=True)
+    fault = _fault(download, partial_file)
+    if fault:
+        partial_file.unlink()
         raise UserError(f"{download.url} was fetched, but {fault}.")
-    part.rename(target)
+    partial_file.rename(target)
     return True
 
 
-def _size(path: Path) -> int:
+def fetch_bytes(url: str) -> bytes:
+    """A small document, in memory."""
+
+    def attempt() -> bytes:
+        with _get(url, headers={}) as response:
+            return b"".join(response.iter_raw())
+
+    return _retried(url, attempt=attempt, progress=lambda: 0)
+
+
+class _RetryBudget:
+    """An attempt that got further than any before it restores all retries."""
+
+    def __init__(self, progress: Callable[[], int]) -> None:
+        self._progress = progress
+        self._furthest = progress()
+        self._waits_left_s = list(RETRY_WAITS_S)
+        self._next_wait_s: float | None = None
+
+    def spend(self, state: tenacity.RetryCallState) -> None:
+        reached = self._progress()
+        if reached > self._furthest:
+            self._furthest = reached
+            self._waits_left_s = list(RETRY_WAITS_S)
+        self._next_wait_s = self._waits_left_s.pop(0) if self._waits_left_s else None
+
+    def is_spent(self, state: tenacity.RetryCallState) -> bool:
+        return self._next_wait_s is None
+
+    def wait_s(self, state: tenacity.RetryCallState) -> float:
+        return self._next_wait_s or 0
+
+
+def _retried(url: str, *, attempt: Callable[[], T], progress: Callable[[], int]) -> T:
+    budget = _RetryBudget(progress)
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_is_transient),
+        after=budget.spend,
+        stop=budget.is_spent,
+        wait=budget.wait_s,
+        reraise=True,
+    )
+    try:
+        return retrying(attempt)
+    except httpx2.HTTPStatusError as error:
+        status = f"HTTP Error {error.response.status_code}: {error.response.reason_phrase}"
+        raise UserError(f"{url} failed ({status}).") from error
+    except (httpx2.RequestError, httpx2.InvalidURL) as error:
+        raise UserError(f"{url} failed ({error}).") from error
+
+
+def _is_transient(error: BaseException) -> bool:
+    if isinstance(error, httpx2.HTTPStatusError):
+        return error.response.status_code in _TRANSIENT_STATUSES
+    return isinstance(error, httpx2.TransportError)
+
+
+@contextmanager
+def _get(url: str, headers: dict[bytes, bytes]) -> Iterator[httpx2.Response]:
+    """A successful response whose body is yet to be read."""
+    if not url.startswith(("https://", "http://")):
+        raise UserError(f"{url} is not an HTTP address.")
+    try:
+        client = httpx2.Client(headers=_HEADERS, timeout=_TIMEOUT_S, follow_redirects=True)
+    except (ImportError, ValueError) as error:
+        raise UserError(f"The proxy that the environment sets cannot be used ({error}).") from error
+    with client, client.stream("GET", url, headers=headers) as response:
+        response.raise_for_status()
+        yield response
+
+
+def _resume(download: Download, partial_file: Path, version_file: Path) -> None:
+    """One attempt at the rest of the file. The host may send all of it instead."""
+    with _get(download.url, _range_headers(download, partial_file, version_file)) as response:
+        media_type = response.headers.get("Content-Type", "").partition(";")[0]
+        if media_type.strip().lower() == "text/html":
+            raise UserError(f"{download.url} gave a web page (a quota or a login), not the file.")
+        version_file.write_bytes(_version_of(response))
+        is_rest = response.status_code == httpx2.codes.PARTIAL_CONTENT
+        with partial_file.open("ab") as file:
+            file.truncate(_resume_offset(partial_file) if is_rest else 0)
+            for _ in track(_write_body(response, file), download.file, _step_count(response)):
+                pass
+
+
+def _range_headers(
+    download: Download, partial_file: Path, version_file: Path
+) -> dict[bytes, bytes]:
+    version = version_file.read_bytes() if version_file.exists() else b""
+    headers = {}
+    # Without a checksum or a version, the rest could be that of a different file.
+    if _size_bytes(partial_file) and (download.checksum or version):
+        headers[b"Range"] = b"bytes=%d-" % _resume_offset(partial_file)
+        if version:
+            headers[b"If-Range"] = version
+    return headers
+
+
+def _resume_offset(partial_file: Path) -> int:
+    """The last byte is fetched again, since asking for what follows a whole file is an error."""
+    return _size_bytes(partial_file) - 1
+
+
+def _version_of(response: httpx2.Response) -> bytes:
+    """What If-Range can send back to the host. It does not accept a weak ETag."""
+    version = response.headers.get("ETag")
+    if version is None or version.startswith("W/"):
+        version = response.headers.get("Last-Modified", "")
+    return version.encode(response.headers.encoding)
+
+
+def _write_body(response: httpx2.Response, file: BinaryIO) -> Iterator[None]:
+    """Yields once for each step of the progress bar."""
+    steps_shown = 0
+    # Raw, since some hosts call a .tar.gz gzip-encoded; and unbuffered, so a cut loses nothing.
+    for chunk in response.iter_raw():
+        file.write(chunk)
+        while steps_shown < response.num_bytes_downloaded // _PROGRESS_STEP_BYTES:
+            steps_shown += 1
+            yield
+
+
+def _step_count(response: httpx2.Response) -> float | None:
+    length = response.headers.get("Content-Length", "")
+    return int(length) / _PROGRESS_STEP_BYTES if length.isdecimal() else None
+
+
+def _size_bytes(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-def _resume(download: Download, part: Path, version: Path) -> None:
-    headers = {}
-    # Without a checksum or a version, the rest could be that of a different file.
-    if _size(part) and (download.checksum or _size(version)):
-        headers["Range"] = (
-            f"bytes={_size(part) - 1}-"  # one byte again, or a whole file is an error
-        )
-        if _size(version):
-            headers["If-Range"] = version.read_text()
-    with open_url(download.url, headers) as response:
-        if response.headers.get_content_type() == "text/html":
-            raise UserError(f"{download.url} gave a web page (a quota or a login), not the file.")
-        etag = response.headers.get("ETag", "W/")
-        version.write_text(
-            response.headers.get("Last-Modified", "") if etag.startswith("W/") else etag
-        )
-        with part.open("ab") as file:
-            file.truncate(_size(part) - 1 if response.status == 206 else 0)
-            total = response.length and response.length / _BLOCK
-            for block in track(iter(partial(response.read, _BLOCK), b""), download.file, total):
-                file.write(block)
-        if response.length:
-            raise ConnectionError("the connection closed early")
-
-
 def _fault(download: Download, path: Path) -> str | None:
-    size = path.stat().st_size
+    """Why the file is not the one that was declared, if it is not."""
+    size_bytes = path.stat().st_size
+    if not size_bytes or _is_web_page(path):
+        return "it is empty or a web page (a quota or a refusal), not the file"
+    if download.size_bytes not in (None, size_bytes):
+        return f"it has {size_bytes:,} bytes, not {download.size_bytes:,}"
+    if download.checksum:
+        algorithm, _, expected = download.checksum.partition(":")
+        actual = _checksum(path, algorithm)
+        if actual != expected.lower():
+            return f"its checksum is {actual}, not {expected}"
+    return None
+
+
+def _is_web_page(path: Path) -> bool:
     with path.open("rb") as file:
-        start = file.read(512).lstrip(b"\xef\xbb\xbf \t\r\n").lower()
-        is_markup = path.name.lower().removesuffix(".part").endswith(".xml")
-        if not size or (start.startswith(b"<") and not is_markup):
-            return "it is empty or a web page (a quota or a refusal), not the file"
-        if download.size_bytes not in (None, size):
-            return f"it has {size:,} bytes, not {download.size_bytes:,}"
-        if not download.checksum:
-            return None
-        file.seek(0)
-        kind, _, expected = download.checksum.partition(":")
-        state = hashlib.sha1(b"blob %d\0" % size) if kind == "git" else hashlib.new(kind)
-        found = hashlib.file_digest(file, lambda: state).hexdigest()
-    return None if found == expected.lower() else f"its checksum is {found}, not {expected}"
+        start = file.read(512).lstrip(b"\xef\xbb\xbf \t\r\n")  # a byte order mark, and blanks
+    should_be_markup = path.name.lower().removesuffix(".part").endswith(".xml")
+    return start.startswith(b"<") and not should_be_markup
+
+
+def _checksum(path: Path, algorithm: str) -> str:
+    digest = partial(_git_blob_state, path) if algorithm == "git" else algorithm
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, digest).hexdigest()
+
+
+def _git_blob_state(path: Path) -> Any:
+    """Git hashes a header before the content."""
+    return hashlib.sha1(b"blob %d\0" % path.stat().st_size)
