@@ -168,7 +168,7 @@ def test_system_files_are_counted_not_read(tmp_path):
 
 
 def test_bad_archives_are_named_and_the_rest_is_built(tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "GROWTH_ALLOWANCE", 1 << 20)
+    monkeypatch.setattr(spool, "GROWTH_ALLOWANCE_BYTES", 1 << 20)
     deep = zipped({"x.txt": "x"})
     for _ in range(6):
         deep = zipped({"deep.zip": deep})

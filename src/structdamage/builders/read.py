@@ -2,9 +2,8 @@
 
 import re
 
-from structdamage.builders.files.reference import FileRef
 from structdamage.builders.files.spool import Spool
-from structdamage.builders.files.walk import Walk
+from structdamage.builders.files.walk import Listed, Walk
 from structdamage.builders.inventory import Inventory
 from structdamage.builders.layout import VIDEO_SUFFIXES, source_paths
 from structdamage.builders.readers import split_lists
@@ -15,9 +14,7 @@ from structdamage.errors import BadInput
 _DRAWINGS = re.compile(r"(?:^|/)(?:SegmentationObject|panoptic_\w+|\w+Visualization)/")
 
 
-def read_source(
-    source: Source, found: list[tuple[str, FileRef | BadInput]], spool: Spool
-) -> Inventory:
+def read_source(source: Source, found: list[Listed], spool: Spool) -> Inventory:
     """Every file ends up as a sample, as a note on one, or among the skipped."""
     readers = readers_for(source)  # refuses a misspelt format before any archive is unpacked
     walk = Walk(source, spool)

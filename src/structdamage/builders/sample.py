@@ -17,7 +17,7 @@ class Shape(msgspec.Struct, array_like=True, gc=False):
     label: str
     box: tuple[float, float, float, float] | None = None  # left, top, right, bottom
     polygons: list[list[float]] = []  # each x, y, x, y, ...
-    line: list[float] = []
+    line: list[float] = []  # x, y, x, y, ...
     rle: dict[str, Any] | None = None  # in COCO's compressed form
 
 
@@ -29,7 +29,7 @@ class Annotation:
     shapes: list[Shape] | None = None
     raster: Literal["coco", "pillow"] | None = None  # set when the shapes make up a mask
     mask: np.ndarray | None = None
-    mask_labels: dict[int, str] = field(default_factory=dict)
+    mask_labels: dict[int, str] = field(default_factory=dict)  # by the value in `mask`
     size_wh: tuple[int, int] | None = None  # of the picture that was annotated, where stated
     relative: bool = False  # coordinates are fractions of the picture
     looked_for: list[str] | None = None  # labels; None leaves it to the source
@@ -46,6 +46,8 @@ class Note(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
 
 
 class Tags(Note, frozen=True):
+    """Labels of the whole image."""
+
     tags: tuple[str, ...]
     looked_for: tuple[str, ...] | None = None
 
@@ -55,6 +57,8 @@ class Tags(Note, frozen=True):
 
 
 class Boxes(Note, frozen=True):
+    """Boxes that a reader has parsed already."""
+
     shapes: list[Shape]
 
     def load(self) -> Annotation:
@@ -81,9 +85,11 @@ class Position(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class Sample(msgspec.Struct, array_like=True, gc=False):
-    path: str
+    """One image, and all that its source says of it."""
+
+    path: str  # within the source
     image: FileRef
-    split: Split | None = None
+    split: Split | None = None  # the source's own
     notes: list[Note] = []
     position: Position | None = None
     attributes: dict[str, Any] | None = None

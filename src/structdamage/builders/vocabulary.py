@@ -9,13 +9,26 @@ from structdamage.taxonomy import LABEL_TARGETS, NAMES
 
 IMAGE_FOLDERS = {"image", "images", "img", "imgs", "jpegimages", "photos", "frames", "rgb"}
 MASK_FOLDERS = {
-    *("mask", "masks", "label", "labels", "lab", "gt", "groundtruth", "annotation", "annotations"),
-    *("seg", "segmentationclass", "ann", "anno"),
+    "mask",
+    "masks",
+    "label",
+    "labels",
+    "lab",
+    "gt",
+    "groundtruth",
+    "annotation",
+    "annotations",
+    "seg",
+    "segmentationclass",
+    "ann",
+    "anno",
 }
+# Words that tell what kind of file a folder holds, and nothing of its pictures
 _ROLE_WORDS = (
     IMAGE_FOLDERS | MASK_FOLDERS | {"xml", "xmls", "json", "txt", "ground", "truth", "original"}
 )
-_SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:\d*|crop|data|set|dev|challenge)")
+_SPLIT_WORD = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:\d*|crop|data|set|dev|challenge)")
+_SPLITS: dict[str, Split] = {"train": "train", "val": "validation", "test": "test"}
 _SYNONYMS = {
     "crack": "cracked, cracking, with crack, with cracks, foreground",
     "undamaged": "negative, uncracked, non cracked, no crack, no cracks, non crack, not cracked,"
@@ -44,14 +57,21 @@ _SYNONYMS = {
 @lru_cache(maxsize=4096)
 def plain(word: str) -> str:
     """A word without the case, spaces, hyphens and underscores that people vary."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", word).casefold()).rstrip(".")
+    folded = unicodedata.normalize("NFKC", word).casefold()
+    return re.sub(r"[\s_-]+", "", folded).rstrip(".")
 
 
-_TARGETS = (
-    {plain(f"{name}s"): name for name in NAMES}
-    | {plain(name): name for name in LABEL_TARGETS}
-    | {plain(word): name for name, words in _SYNONYMS.items() for word in words.split(",")}
-)
+def _targets_by_word() -> dict[str, str]:
+    """Plurals, then proper names, then synonyms: where two are spelt alike, the later wins."""
+    targets = {plain(f"{name}s"): name for name in NAMES}
+    targets |= {plain(name): name for name in LABEL_TARGETS}
+    for name, synonyms in _SYNONYMS.items():
+        for synonym in synonyms.split(","):
+            targets[plain(synonym)] = name
+    return targets
+
+
+_TARGETS = _targets_by_word()
 
 
 def target_named(label: str) -> str | None:
@@ -74,18 +94,19 @@ def words(name: str) -> list[str]:
 
 
 def split_named(word: str) -> Split | None:
-    splits: dict[str, Split] = {"train": "train", "val": "validation", "test": "test"}
-    return splits[found[1]] if (found := _SPLIT.fullmatch(plain(word))) else None
+    match = _SPLIT_WORD.fullmatch(plain(word))
+    return _SPLITS[match[1]] if match else None
 
 
 @lru_cache(maxsize=4096)
 def split_of(folder: str) -> Split | None:
     """The split that the innermost folder with a split's name stands for."""
     for name in reversed(folder.split("/")):
-        if meaningful := [word for word in words(name) if word not in _ROLE_WORDS]:
-            splits = [split_named(word) for word in meaningful if not word.isdigit()]
-            if splits and all(splits):
-                return splits[-1]
+        meaningful = [word for word in words(name) if word not in _ROLE_WORDS]
+        splits = [split_named(word) for word in meaningful if not word.isdigit()]
+        # Every word must be a split's: "test_images" is one, and "load test" is not.
+        if splits and all(splits):
+            return splits[-1]
     return None
 
 

@@ -8,7 +8,6 @@ import sys
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from typing import Any, BinaryIO
 
 import msgspec
@@ -16,19 +15,23 @@ import msgspec
 from structdamage.errors import BadInput
 
 MAX_FILE_BYTES = 2 << 30
-STORED, DEFLATE, DEFLATE64 = 0, 8, 9
+# How a zip member is compressed
+STORED = 0
+DEFLATE = 8
+DEFLATE64 = 9
 ZIP_HEADER = struct.Struct("<4s22xHH")  # signature, length of the name, length of the extras
-_BLOCK = 1 << 16
-_FILES_AHEAD, _BYTES_AHEAD = 32, 1 << 20  # larger files are read ahead by the system anyway
+_BLOCK_BYTES = 1 << 16
+_FILES_AHEAD = 32
+_MAX_BYTES_AHEAD = 1 << 20  # larger files are read ahead by the system anyway
 
 
 class FileRef(msgspec.Struct, frozen=True, array_like=True, gc=False):
     container: bytes  # a path, which need not be valid text
     size_bytes: int
-    stamp: int  # changes when the content may have
+    stamp: int  # changes when the content may have; of a zip member, its CRC
     offset: int = 0
     zip_method: int | None = None  # set when `offset` is that of a zip member's header
-    packed_size: int = 0
+    packed_size_bytes: int = 0  # of a zip member
 
     def read(self) -> bytes:
         if self.size_bytes > MAX_FILE_BYTES:
@@ -56,20 +59,27 @@ class FileRef(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     def blocks(self) -> Iterator[bytes]:
         is_member = self.zip_method is not None
-        unpack, left = self._unpacker(), self.packed_size if is_member else self.size_bytes
-        checksum = produced = 0
+        unpack = self._unpacker()
+        unread_bytes = self.packed_size_bytes if is_member else self.size_bytes
+        unpacked_bytes = 0
+        checksum = 0
+        # Each way out of the loop leaves a damaged member to the check below it.
         with self._open() as file:
-            while left > 0 and (block := file.read(min(left, _BLOCK))):
-                left -= len(block)
+            while unread_bytes > 0:
+                packed = file.read(min(unread_bytes, _BLOCK_BYTES))
+                if not packed:
+                    break
+                unread_bytes -= len(packed)
                 try:
-                    block = unpack(block)
+                    block = unpack(packed)
                 except (zlib.error, ValueError):
                     break
-                checksum, produced = zlib.crc32(block, checksum), produced + len(block)
-                if produced > self.size_bytes:
+                checksum = zlib.crc32(block, checksum)
+                unpacked_bytes += len(block)
+                if unpacked_bytes > self.size_bytes:
                     break
                 yield block
-        if is_member and (produced, checksum) != (self.size_bytes, self.stamp):
+        if is_member and (unpacked_bytes != self.size_bytes or checksum != self.stamp):
             raise BadInput("corrupt-member", "its checksum in the archive is wrong; download again")
 
     def start(self) -> int:
@@ -78,6 +88,7 @@ class FileRef(msgspec.Struct, frozen=True, array_like=True, gc=False):
             return file.tell()
 
     def _open(self) -> io.FileIO:
+        """The container, at the start of the content."""
         try:
             file = io.FileIO(self.container)
         except OSError as error:
@@ -86,7 +97,8 @@ class FileRef(msgspec.Struct, frozen=True, array_like=True, gc=False):
             file.seek(self.offset)
         if self.zip_method is not None:
             header = file.read(ZIP_HEADER.size).ljust(ZIP_HEADER.size, b"\0")
-            file.seek(sum(ZIP_HEADER.unpack(header)[1:]), os.SEEK_CUR)
+            _, name_bytes, extras_bytes = ZIP_HEADER.unpack(header)
+            file.seek(name_bytes + extras_bytes, os.SEEK_CUR)
         return file
 
     def _unpacker(self) -> Callable[[bytes], bytes]:
@@ -94,62 +106,83 @@ class FileRef(msgspec.Struct, frozen=True, array_like=True, gc=False):
             import inflate64
 
             return inflate64.Inflater().inflate
-        return zlib.decompressobj(-zlib.MAX_WBITS).decompress if self.zip_method else bytes
-
-
-def read_ahead(refs: Iterable[FileRef]) -> Iterator[Callable[[], bytes]]:
-    """Each file's `read`, with the disk already at work on the next few."""
-    opened: deque[tuple[FileRef, int | None]] = deque()
-
-    def oldest() -> Iterator[Callable[[], bytes]]:
-        ref, descriptor = opened[0]
-        is_plain = descriptor is not None and ref.zip_method is None
-        yield (
-            partial(os.pread, descriptor or 0, ref.size_bytes, ref.offset) if is_plain else ref.read
-        )
-        if opened.popleft()[1] is not None:
-            os.close(descriptor or 0)
-
-    try:
-        for ref in refs:
-            opened.append((ref, _announced(ref)))
-            if len(opened) > _FILES_AHEAD:
-                yield from oldest()
-        while opened:
-            yield from oldest()
-    finally:
-        for _, descriptor in opened:
-            if descriptor is not None:
-                os.close(descriptor)
-
-
-def _announced(ref: FileRef) -> int | None:
-    """A descriptor of the file; None leaves it, and any fault, to `read`."""
-    if sys.platform != "linux" or ref.size_bytes > _BYTES_AHEAD:
-        return None
-    try:
-        descriptor = os.open(ref.container, os.O_RDONLY)
-    except OSError:
-        return None
-    os.posix_fadvise(descriptor, ref.offset, ref.size_bytes + 1, os.POSIX_FADV_WILLNEED)
-    return descriptor
+        if self.zip_method:
+            return zlib.decompressobj(-zlib.MAX_WBITS).decompress
+        return bytes
 
 
 def on_disk(path: str | os.PathLike[str], status: os.stat_result | None = None) -> FileRef:
     status = status or os.stat(path)
     # The change time cannot be set back, so an edit that keeps size and mtime is still seen.
-    return FileRef(os.fsencode(path), status.st_size, status.st_mtime_ns ^ status.st_ctime_ns >> 1)
+    # It is shifted because the two times are often equal, and would cancel.
+    stamp = status.st_mtime_ns ^ (status.st_ctime_ns >> 1)
+    return FileRef(os.fsencode(path), status.st_size, stamp)
+
+
+def read_ahead(refs: Iterable[FileRef]) -> Iterator[Callable[[], bytes]]:
+    """Each file's `read`, with the disk already at work on the next few.
+
+    A `read` must be called before the next one is asked for, which closes its file.
+    """
+    queue: deque[_Announced] = deque()
+    try:
+        for ref in refs:
+            queue.append(_Announced(ref, _announce(ref)))
+            if len(queue) > _FILES_AHEAD:
+                yield queue[0].read
+                queue.popleft().close()
+        while queue:
+            yield queue[0].read
+            queue.popleft().close()
+    finally:
+        for announced in queue:
+            announced.close()
+
+
+class _Announced(msgspec.Struct, gc=False):
+    """A file that the system may have been asked to fetch."""
+
+    ref: FileRef
+    descriptor: int | None
+
+    def read(self) -> bytes:
+        ref = self.ref
+        if self.descriptor is None or ref.zip_method is not None:
+            return ref.read()
+        return os.pread(self.descriptor, ref.size_bytes, ref.offset)
+
+    def close(self) -> None:
+        if self.descriptor is not None:
+            os.close(self.descriptor)
+
+
+def _announce(ref: FileRef) -> int | None:
+    """A descriptor of the file; None leaves it, and any fault, to `read`."""
+    if sys.platform != "linux" or ref.size_bytes > _MAX_BYTES_AHEAD:
+        return None
+    try:
+        descriptor = os.open(ref.container, os.O_RDONLY)
+    except OSError:
+        return None
+    length_bytes = ref.size_bytes + 1  # 0 would mean all the rest of the container
+    os.posix_fadvise(descriptor, ref.offset, length_bytes, os.POSIX_FADV_WILLNEED)
+    return descriptor
 
 
 class _Stream(io.RawIOBase):
+    """Blocks as a file."""
+
     def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks, self._rest = filter(None, blocks), memoryview(b"")
+        self._blocks = (block for block in blocks if block)  # an empty one would read as the end
+        self._unread = memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._blocks, b""))
-        count = min(len(buffer), len(self._rest))
-        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        if not self._unread:
+            self._unread = memoryview(next(self._blocks, b""))
+        count = min(len(buffer), len(self._unread))
+        buffer[:count] = self._unread[:count]
+        self._unread = self._unread[count:]
         return count

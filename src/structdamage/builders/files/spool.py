@@ -7,14 +7,24 @@ import math
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from structdamage.builders.files.reference import FileRef
 from structdamage.errors import BadInput
 from structdamage.storage import Cache, code_version, digest, whole_file
 
 # An archive may grow this many times, plus the allowance; beyond that it is a bomb.
-MAX_GROWTH, GROWTH_ALLOWANCE = 200, 2 << 30
-Members = Iterable[tuple[str, Iterable[bytes]]]
+MAX_GROWTH = 200
+GROWTH_ALLOWANCE_BYTES = 2 << 30
+
+Members = Iterable[tuple[str, Iterable[bytes]]]  # the name of each, and its content in blocks
+
+
+class Place(NamedTuple):
+    """Where a member lies in its pack."""
+
+    offset: int
+    size_bytes: int
 
 
 class Spool:
@@ -29,37 +39,45 @@ class Spool:
         settings: object = None,
         is_archive: bool = True,
     ) -> dict[str, FileRef]:
+        """The members of `origin`, by name. `members` is called only if the cache lacks them.
+
+        `settings` is whatever else decides the result. Only an archive is limited in growth.
+        """
         key = digest(origin, settings, code_version())
-        index_name, pack = f"{key}.index", self._cache.folder / f"{key}.pack"
+        index_name = f"{key}.index"
+        pack = self._cache.folder / f"{key}.pack"
         self.used |= {index_name, pack.name}
-        index = self._cache.load(index_name, dict[str, tuple[int, int]])
+        index = self._cache.load(index_name, dict[str, Place])
         if index is None or not pack.exists():
-            limit = MAX_GROWTH * origin.size_bytes + GROWTH_ALLOWANCE if is_archive else math.inf
-            index = write_pack(pack, members(), limit)
+            limit_bytes = math.inf
+            if is_archive:
+                limit_bytes = MAX_GROWTH * origin.size_bytes + GROWTH_ALLOWANCE_BYTES
+            index = write_pack(pack, members(), limit_bytes)
             self._cache.save(index_name, index)
         return {name: in_pack(pack, *place) for name, place in index.items()}
 
     def whole(self, ref: FileRef) -> FileRef:
         """The same content as a plain file of its own."""
-        return self.unpack(ref, lambda: [("", ref.blocks())], "whole")[""]
+        name = ""
+        return self.unpack(ref, lambda: [(name, ref.blocks())], settings="whole")[name]
 
 
-def write_pack(pack: Path, members: Members, limit: float = math.inf) -> dict[str, tuple[int, int]]:
-    """Returns the offset and size of each member."""
+def write_pack(pack: Path, members: Members, limit_bytes: float = math.inf) -> dict[str, Place]:
     index = {}
     with whole_file(pack) as partial, partial.open("wb") as file:
         for name, blocks in members:
-            start = file.tell()
+            offset = file.tell()
             for block in blocks:
                 file.write(block)
-                if file.tell() > limit:
+                if file.tell() > limit_bytes:
                     raise BadInput(
                         "too-large",
                         f"it unpacks to over {MAX_GROWTH} times its size; unpack it yourself",
                     )
-            index[name] = start, file.tell() - start
+            index[name] = Place(offset, size_bytes=file.tell() - offset)
     return index
 
 
 def in_pack(pack: Path, offset: int, size: int) -> FileRef:
-    return FileRef(os.fsencode(pack), size, 0, offset)
+    # A pack's name changes with its content, so it needs no stamp.
+    return FileRef(container=os.fsencode(pack), size_bytes=size, stamp=0, offset=offset)

@@ -14,11 +14,28 @@ from structdamage.dataset.source import Source
 from structdamage.errors import BadInput, UserError
 
 IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"),
-    *(".heic", ".heif", ".avif", ".jp2", ".ppm", ".pgm"),
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".mpo",
+    ".png",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".gif",
+    ".heic",
+    ".heif",
+    ".avif",
+    ".jp2",
+    ".ppm",
+    ".pgm",
 )
 MAX_ARCHIVE_DEPTH = 5
 _JUNK = re.compile(r"(?:^|/)(?:\.|__MACOSX/|@eaDir/|Thumbs\.db$|desktop\.ini$|~\$)")
+_BLOCK_BYTES = 1 << 20
+
+Listed = tuple[str, FileRef | BadInput]  # a path, and its file or why that cannot be read
 
 
 def is_image(path: str) -> bool:
@@ -31,42 +48,48 @@ def is_junk(path: str) -> bool:
 
 def globs(patterns: tuple[str, ...]) -> re.Pattern[str]:
     """Matches a path that one of the patterns names, or that lies in a folder so named."""
-    cleaned = [clean_path(pattern) for pattern in patterns]
-    # The literal form too, since brackets are common in file names.
-    forms = [f"{translate(p)}|{translate(p + '/*')}|{re.escape(p)}\\Z" for p in cleaned]
-    return re.compile("|".join(forms) or "(?!)", re.IGNORECASE)
+    expressions = []
+    for pattern in map(clean_path, patterns):
+        expressions.append(translate(pattern))
+        expressions.append(translate(f"{pattern}/*"))
+        # The literal form too, since brackets are common in file names.
+        expressions.append(re.escape(pattern) + r"\Z")
+    matches_nothing = "(?!)"
+    return re.compile("|".join(expressions) or matches_nothing, re.IGNORECASE)
 
 
 def clean_path(path: str) -> str:
+    """Relative, with forward slashes, in one Unicode form, and never leading upwards."""
     parts = unicodedata.normalize("NFC", path).replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", ".", ".."))
 
 
-def disk_files(folder: Path) -> Iterator[tuple[str, FileRef | BadInput]]:
+def disk_files(folder: Path) -> Iterator[Listed]:
     """Every file below a folder, with its relative path. Hidden folders are not entered."""
+    return _files_below(os.path.abspath(folder), prefix="", real_parents=frozenset())
 
-    def walk(
-        path: str, prefix: str, parents: frozenset[str]
-    ) -> Iterator[tuple[str, FileRef | BadInput]]:
-        if (real := os.path.realpath(path)) in parents:
-            return
-        try:
-            entries = sorted(os.scandir(path), key=lambda entry: entry.name)
-        except OSError as error:
-            raise UserError(f"Cannot list {path}: {error.strerror}.") from error
-        for entry in entries:
-            name = entry.name
-            relative = prefix + (name if name.isascii() else clean_path(readable_name(name)))
-            if entry.is_file():
-                yield relative, on_disk(entry.path, entry.stat())
-            elif not entry.is_dir():
-                yield relative, BadInput("unreadable", "a broken link, or not a regular file")
-            elif name.startswith("."):
-                yield relative, BadInput("system-file", "a hidden folder")
-            else:
-                yield from walk(entry.path, relative + "/", parents | {real})
 
-    return walk(os.path.abspath(folder), "", frozenset())
+def _files_below(folder: str, *, prefix: str, real_parents: frozenset[str]) -> Iterator[Listed]:
+    real_folder = os.path.realpath(folder)
+    if real_folder in real_parents:
+        return  # a link that leads in a circle
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise UserError(f"Cannot list {folder}: {error.strerror}.") from error
+    for entry in entries:
+        name = entry.name
+        relative = prefix + (name if name.isascii() else clean_path(readable_name(name)))
+        if entry.is_file():
+            yield relative, on_disk(entry.path, entry.stat())
+        elif not entry.is_dir():
+            yield relative, BadInput("unreadable", "a broken link, or not a regular file")
+        elif name.startswith("."):
+            yield relative, BadInput("system-file", "a hidden folder")
+        else:
+            yield from _files_below(
+                entry.path, prefix=f"{relative}/", real_parents=real_parents | {real_folder}
+            )
 
 
 class Walk:
@@ -75,12 +98,15 @@ class Walk:
     def __init__(self, source: Source, spool: Spool) -> None:
         self.files: dict[str, FileRef] = {}
         self.problems: dict[str, BadInput] = {}
-        self._source, self._spool = source, spool
-        self._skip = globs((*source.skip, *(f"*/{pattern}" for pattern in source.skip)))
+        self._source = source
+        self._spool = spool
+        in_any_folder = [f"*/{pattern}" for pattern in source.skip]
+        self._skip = globs((*source.skip, *in_any_folder))
 
-    def add(self, found: list[tuple[str, FileRef | BadInput]], depth: int = 0) -> None:
+    def add(self, listing: list[Listed], depth: int = 0) -> None:
+        """`depth` is the number of archives that these files are inside."""
         archives = []
-        for path, ref in found:
+        for path, ref in listing:
             if is_junk(path):
                 self.problems[path] = BadInput("system-file", "left by an operating system or tool")
             elif isinstance(ref, BadInput):
@@ -91,46 +117,66 @@ class Walk:
                 archives.append((path, ref))
             else:
                 while path in self.files:  # names that differ only in Unicode form
-                    path = "~.".join(path.rsplit(".", 1)) if "." in path else f"{path}~"
+                    path = _with_tilde(path)
                 self.files[path] = ref
+        # Archives come last, so that what has been unpacked beside them is known.
         for path, ref in archives:
             try:
-                self.add(self._unpacked(path, ref, depth), depth + 1)
+                self._add_archive(path, ref, depth)
             except BadInput as problem:
                 self.problems[path] = problem
 
-    def _unpacked(
-        self, path: str, ref: FileRef, depth: int
-    ) -> list[tuple[str, FileRef | BadInput]]:
+    def _add_archive(self, path: str, archive: FileRef, depth: int) -> None:
         if depth >= MAX_ARCHIVE_DEPTH:
             raise BadInput(
                 "too-large", f"archives nested over {MAX_ARCHIVE_DEPTH} deep; unpack some"
             )
-        name = f"{self._source.name}/{path}"
-        listed = members(ref, name, self._spool, self._source.name_encoding)
-        inside = sorted(((clean_path(n), m) for n, m in listed.items()), key=lambda item: item[0])
-        # As desktops do: loose images get a folder of the archive's name, which may be a class.
-        here, own_folder = path[: path.rfind("/") + 1], ARCHIVE_SUFFIX.sub("/", path)
-        is_loose = any("/" not in name and is_image(name) for name, _ in inside)
+        by_stated_name = members(
+            archive,
+            self._spool,
+            name=f"{self._source.name}/{path}",
+            encoding=self._source.name_encoding,
+        )
+        content = [(clean_path(name), member) for name, member in by_stated_name.items()]
+        content.sort(key=lambda named: named[0])
+        self.add(self._placed(content, archive_path=path), depth + 1)
+
+    def _placed(self, content: list[tuple[str, FileRef]], archive_path: str) -> list[Listed]:
+        """The members of an archive, at the paths that unpacking it would give them."""
+        beside = archive_path[: archive_path.rfind("/") + 1]
+        namesake_folder = ARCHIVE_SUFFIX.sub("/", archive_path)
         # What the user has unpacked already is not an input twice.
-        new = [
+        new_content = [
             (name, member)
-            for name, member in inside
-            if not self._holds(here + name, member) and not self._holds(own_folder + name, member)
+            for name, member in content
+            if not self._holds(beside + name, member)
+            and not self._holds(namesake_folder + name, member)
         ]
-        collides = any(here + name in self.files for name, _ in new)
-        prefix = own_folder if is_loose or collides else here
-        return [(prefix + name, member) for name, member in new]
+        # As desktops do: loose images get a folder of the archive's name, which may be a class.
+        has_loose_images = any("/" not in name and is_image(name) for name, _ in content)
+        collides = any(beside + name in self.files for name, _ in new_content)
+        prefix = namesake_folder if has_loose_images or collides else beside
+        return [(prefix + name, member) for name, member in new_content]
 
     def _holds(self, path: str, member: FileRef) -> bool:
         return path in self.files and same_content(self.files[path], member)
 
 
+def _with_tilde(path: str) -> str:
+    """`a.jpg` becomes `a~.jpg`."""
+    stem, dot, suffix = path.rpartition(".")
+    return f"{stem}~.{suffix}" if dot else f"{path}~"
+
+
 def same_content(first: FileRef, second: FileRef) -> bool:
     if first.size_bytes != second.size_bytes:
         return False
+    first_stream = first.stream()
+    second_stream = second.stream()
     try:
-        a, b = first.stream(), second.stream()
-        return all(block == b.read(len(block)) for block in iter(lambda: a.read(1 << 20), b""))
+        while block := first_stream.read(_BLOCK_BYTES):
+            if block != second_stream.read(len(block)):
+                return False
     except BadInput:
         return False
+    return True
