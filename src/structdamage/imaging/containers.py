@@ -5,15 +5,30 @@ from collections.abc import Iterator
 
 import numpy as np
 
-JPEG_START, JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
+JPEG_START = b"\xff\xd8\xff"
+JPEG_END = b"\xff\xd9"
+JPEG_START_OF_SCAN = b"\xff\xda"
 PNG_START = b"\x89PNG\r\n\x1a\n"
 
-_START_OF_SCAN, _END_OF_IMAGE, _APP0, _APP1, _COMMENT = 0xDA, 0xD9, 0xE0, 0xE1, 0xFE
+# A JPEG segment is 0xFF, a marker, two bytes of length that count themselves, and the content.
+_END_OF_IMAGE = 0xD9
+_START_OF_SCAN = 0xDA
+_APP0 = 0xE0
+_APP1 = 0xE1
+_APP2 = 0xE2
+_APP14 = 0xEE
+_APP15 = 0xEF
+_COMMENT = 0xFE
 # Inside image data, 0xFF is followed only by a stuffed zero or a restart number.
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
-# The application segments that affect how pixels look; all others are metadata.
-_JPEG_COLOUR = {_APP0: b"JFIF\0", 0xE2: b"ICC_PROFILE\0", 0xEE: b"Adobe"}
-_PNG_PICTURE = {
+_LONG_SCAN_BYTES = 1 << 14
+# The application segments that affect how pixels look, by how their content starts.
+# All others are metadata.
+_JPEG_COLOUR_SEGMENTS = {_APP0: b"JFIF\0", _APP2: b"ICC_PROFILE\0", _APP14: b"Adobe"}
+
+# A PNG chunk is four bytes each of length and kind, the content, and four of checksum.
+_PNG_CHUNK_FRAME_BYTES = 12
+_PNG_PICTURE_CHUNKS = {
     b"IHDR",
     b"PLTE",
     b"IDAT",
@@ -30,20 +45,28 @@ _PNG_PICTURE = {
 
 def _jpeg_segments(data: bytes) -> Iterator[tuple[int, int, int]]:
     """Marker, start and end of each segment of the first frame."""
-    position = 2
-    while found := _MARKER.search(data, position):
-        start = found.start()
+    position = 2  # after the start-of-image marker
+    while match := _MARKER.search(data, position):
+        start = match.start()
         marker = data[start + 1]
         if marker == _END_OF_IMAGE:
             yield marker, start, start + 2
             return
-        position = start + 2 + int.from_bytes(data[start + 2 : start + 4])
+        length_bytes = int.from_bytes(data[start + 2 : start + 4])
+        position = start + 2 + length_bytes
         yield marker, start, position
-        if marker == _START_OF_SCAN and len(data) - position > 1 << 14:
-            # Several times faster than the pattern, over the bulk of the file
-            rest = np.frombuffer(data, np.uint8, offset=position)
-            at = np.flatnonzero(rest[:-1] == 0xFF)
-            position += int(next(iter(at[rest[at + 1] != 0]), 0))
+        if marker == _START_OF_SCAN and len(data) - position > _LONG_SCAN_BYTES:
+            position = _skip_image_data(data, position)
+
+
+def _skip_image_data(data: bytes, position: int) -> int:
+    """On to the first 0xFF that is not stuffed: several times faster than the pattern."""
+    rest = np.frombuffer(data, np.uint8, offset=position)
+    ff_offsets = np.flatnonzero(rest[:-1] == 0xFF)
+    unstuffed_offsets = ff_offsets[rest[ff_offsets + 1] != 0]
+    if len(unstuffed_offsets):
+        return position + int(unstuffed_offsets[0])
+    return position
 
 
 def jpeg_may_be_turned(data: bytes) -> bool:
@@ -56,12 +79,15 @@ def jpeg_may_be_turned(data: bytes) -> bool:
 
 def strip_jpeg(data: bytes) -> bytes:
     """Drop EXIF, XMP, comments and whatever follows the first frame (previews, video)."""
-    pieces, kept_from = list[bytes](), 0
+    pieces: list[bytes] = []
+    kept_from = 0
     for marker, start, end in _jpeg_segments(data):
         if marker == _END_OF_IMAGE:
             return b"".join([*pieces, data[kept_from:end]])
-        is_extra = _APP0 <= marker <= 0xEF or marker == _COMMENT
-        if is_extra and not data.startswith(_JPEG_COLOUR.get(marker, ()), start + 4):
+        if _APP0 <= marker <= _APP15 or marker == _COMMENT:
+            colour_start = _JPEG_COLOUR_SEGMENTS.get(marker)
+            if colour_start and data.startswith(colour_start, start + 4):
+                continue
             pieces.append(data[kept_from:start])
             kept_from = end
     return b"".join([*pieces, data[kept_from:], JPEG_END])
@@ -69,11 +95,13 @@ def strip_jpeg(data: bytes) -> bytes:
 
 def strip_png(data: bytes) -> bytes:
     """Drop text, EXIF, animation frames and trailing bytes."""
-    pieces, position = [PNG_START], len(PNG_START)
+    pieces = [PNG_START]
+    position = len(PNG_START)
     while position < len(data):
+        length_bytes = int.from_bytes(data[position : position + 4])
         kind = data[position + 4 : position + 8]
-        end = position + 12 + int.from_bytes(data[position : position + 4])
-        if kind in _PNG_PICTURE:
+        end = position + _PNG_CHUNK_FRAME_BYTES + length_bytes
+        if kind in _PNG_PICTURE_CHUNKS:
             pieces.append(data[position:end])
         if kind == b"IEND":
             break

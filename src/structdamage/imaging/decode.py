@@ -1,6 +1,7 @@
 """Decode an image, identified by content, and learn its size and orientation on the way."""
 
 import io
+import math
 import struct
 import warnings
 from typing import NamedTuple
@@ -10,7 +11,12 @@ import simplejpeg
 from PIL import ExifTags, Image
 
 from structdamage.errors import BadInput
-from structdamage.imaging.containers import JPEG_END, JPEG_START, jpeg_may_be_turned
+from structdamage.imaging.containers import (
+    JPEG_END,
+    JPEG_START,
+    JPEG_START_OF_SCAN,
+    jpeg_may_be_turned,
+)
 from structdamage.imaging.turns import FROM_EXIF, Size, turn_pixels, turn_size
 
 MAX_PIXELS = 250_000_000
@@ -22,7 +28,10 @@ DEEP_MODES = {"I;16", "I;16B", "I;16L", "I", "F"}
 _FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000"]
 _HEIF_BRANDS = {b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1"}
 _PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
+# simplejpeg's colour space -> Pillow's mode
 _JPEG_MODES = {"Gray": "L", "YCbCr": "RGB", "RGB": "RGB"}
+_JPEG_REDUCTIONS = (8, 4, 2)
+_JPEG_DAMAGE_SIGNS = ("premature", "huffman", "instead of rst")  # in libjpeg's messages
 
 
 class Luma(NamedTuple):
@@ -32,8 +41,8 @@ class Luma(NamedTuple):
     reduction: int  # the last row and column may cover fewer pixels than this
     stored_size_wh: Size
     turn: int  # makes it upright
-    format: str
-    mode: str
+    format: str  # as Pillow names it
+    mode: str  # likewise
     repairs: tuple[str, ...] = ()
 
     @property
@@ -47,15 +56,11 @@ class Luma(NamedTuple):
 
 def decode_luma(data: bytes, at_least: int | None = None) -> Luma:
     """Decode all of the file, reduced while its shorter side keeps `at_least` pixels."""
-    if data.startswith(JPEG_START) and (luma := _jpeg_luma(data, at_least)):
-        return luma
-    image, turn = open_image(data)
-    grey = to_8_bits(image).convert("L")
-    reduction = _reduction(image.size, at_least)
-    if at_least:
-        reduction = max(reduction, min(image.size) // (4 * at_least))
-    pixels = np.asarray(grey.reduce(reduction) if reduction > 1 else grey)
-    return Luma(pixels, reduction, image.size, turn, image.format or "", image.mode)
+    if data.startswith(JPEG_START):
+        luma = _jpeg_luma(data, at_least)
+        if luma:
+            return luma
+    return _pillow_luma(data, at_least)
 
 
 def decode_upright_luma(data: bytes) -> np.ndarray:
@@ -74,7 +79,8 @@ def open_image(data: bytes) -> tuple[Image.Image, int]:
     if not data:
         raise BadInput("empty-file", "the file has no content; copy it again")
     formats = _FORMATS
-    if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS:
+    is_heif = data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS
+    if is_heif:
         import pi_heif
 
         pi_heif.register_heif_opener()
@@ -104,43 +110,77 @@ def to_8_bits(image: Image.Image) -> Image.Image:
         return image
     values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
     values -= values.min()
-    return Image.fromarray(np.rint(values * (255 / (values.max() or 1))).astype(np.uint8))
+    scale = 255 / (values.max() or 1)
+    return Image.fromarray(np.rint(values * scale).astype(np.uint8))
+
+
+def _pillow_luma(data: bytes, at_least: int | None) -> Luma:
+    image, turn = open_image(data)
+    grey = to_8_bits(image).convert("L")
+    reduction = _jpeg_reduction(image.size, at_least)
+    if at_least:
+        # Pillow is not held to a JPEG decoder's factors, so a huge picture is reduced further.
+        reduction = max(reduction, min(image.size) // (4 * at_least))
+    if reduction > 1:
+        grey = grey.reduce(reduction)
+    return Luma(
+        pixels=np.asarray(grey),
+        reduction=reduction,
+        stored_size_wh=image.size,
+        turn=turn,
+        format=image.format or "",
+        mode=image.mode,
+    )
 
 
 def _jpeg_luma(data: bytes, at_least: int | None) -> Luma | None:
     """The fast path. None leaves the unusual kinds of JPEG (CMYK, odd sampling) to Pillow."""
     try:
-        height, width, colours, _ = simplejpeg.decode_jpeg_header(data, strict=False)
+        height, width, colour_space, _ = simplejpeg.decode_jpeg_header(data, strict=False)
     except (ValueError, KeyError):
         return None
-    _check_size((width, height))
-    reduction = _reduction((width, height), at_least)
+    size_wh = (width, height)
+    _check_size(size_wh)
+    reduction = _jpeg_reduction(size_wh, at_least)
+    mode = _JPEG_MODES.get(colour_space)
     # Pillow accepts a cut file that ends in an end marker; libjpeg's warning does not.
     repairs: tuple[str, ...] = ()
-    if not data.endswith(JPEG_END) and data.rfind(JPEG_END) < data.rfind(b"\xff\xda"):
-        data, repairs = data + JPEG_END, ("end-marker-added",)
+    if not data.endswith(JPEG_END) and data.rfind(JPEG_END) < data.rfind(JPEG_START_OF_SCAN):
+        data += JPEG_END
+        repairs = ("end-marker-added",)
     try:
+        # CMYK is decoded too, only to learn whether it is damaged.
         pixels = simplejpeg.decode_jpeg(
             data,
-            "GRAY" if colours in _JPEG_MODES else "CMYK",
-            min_height=-(-height // reduction),
-            min_width=-(-width // reduction),
+            colorspace="GRAY" if mode else "CMYK",
+            min_height=math.ceil(height / reduction),
+            min_width=math.ceil(width / reduction),
             min_factor=reduction,
         )
     except ValueError as error:
-        if any(sign in str(error).lower() for sign in ("premature", "huffman", "instead of rst")):
+        if any(sign in str(error).lower() for sign in _JPEG_DAMAGE_SIGNS):
             raise _corrupt(error) from error
         return None
-    if colours not in _JPEG_MODES:
+    if mode is None:
         return None
-    turn = _jpeg_turn(data) if jpeg_may_be_turned(data) else 0
-    mode = _JPEG_MODES[colours]
-    return Luma(pixels[..., 0], reduction, (width, height), turn, "JPEG", mode, repairs)
+    return Luma(
+        pixels=pixels[..., 0],
+        reduction=reduction,
+        stored_size_wh=size_wh,
+        turn=_jpeg_turn(data) if jpeg_may_be_turned(data) else 0,
+        format="JPEG",
+        mode=mode,
+        repairs=repairs,
+    )
 
 
-def _reduction(size: Size, at_least: int | None) -> int:
-    """Among those that a JPEG decoder gets for free."""
-    return next((n for n in (8, 4, 2) if at_least and min(size) >= at_least * n), 1)
+def _jpeg_reduction(size_wh: Size, at_least: int | None) -> int:
+    """The largest that a JPEG decoder gets for free and that leaves `at_least` pixels."""
+    if at_least:
+        for reduction in _JPEG_REDUCTIONS:
+            if min(size_wh) >= at_least * reduction:
+                return reduction
+    return 1
 
 
 def _jpeg_turn(data: bytes) -> int:
@@ -154,13 +194,15 @@ def _jpeg_turn(data: bytes) -> int:
 def _exif_turn(image: Image.Image) -> int:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return FROM_EXIF.get(image.getexif().get(ExifTags.Base.Orientation, 1), 0)
+            orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+            return FROM_EXIF.get(orientation, 0)
     except _PILLOW_ERRORS:
         return 0  # broken metadata must not cost a good picture
 
 
-def _check_size(size: Size) -> None:
-    if size[0] * size[1] > MAX_PIXELS:
+def _check_size(size_wh: Size) -> None:
+    width, height = size_wh
+    if width * height > MAX_PIXELS:
         raise _too_large()
 
 

@@ -10,9 +10,9 @@ from structdamage.imaging.containers import strip_jpeg, strip_png
 from structdamage.imaging.decode import DEEP_MODES, Luma, open_image, to_8_bits
 from structdamage.imaging.turns import turn_pixels
 
-_STRIP = {"JPEG": strip_jpeg, "MPO": strip_jpeg, "PNG": strip_png}
+_STRIP_BY_FORMAT = {"JPEG": strip_jpeg, "MPO": strip_jpeg, "PNG": strip_png}
 _PHOTO_FORMATS = {"JPEG", "MPO", "HEIF", "AVIF"}  # lossy already, and huge as PNG
-_REENCODED = {"rotated", "cmyk-converted", "format-converted"}
+_REENCODING_REPAIRS = {"rotated", "cmyk-converted", "format-converted"}
 
 
 def needed_repairs(data: bytes, luma: Luma) -> list[str]:
@@ -22,15 +22,16 @@ def needed_repairs(data: bytes, luma: Luma) -> list[str]:
         repairs.append("rotated")
     if luma.mode == "CMYK":
         repairs.append("cmyk-converted")
-    if luma.format not in _STRIP:
+    if luma.format not in _STRIP_BY_FORMAT:
         repairs.append("format-converted")
-    elif len(_STRIP[luma.format](data)) < len(data):
+    elif len(_STRIP_BY_FORMAT[luma.format](data)) < len(data):
         repairs.append("metadata-removed")
     return repairs
 
 
 def storable(data: bytes, repairs: list[str]) -> bytes:
-    if _REENCODED.intersection(repairs):
+    """The file with the repairs made that `needed_repairs` listed."""
+    if _REENCODING_REPAIRS.intersection(repairs):
         return _reencode(data)
     if "metadata-removed" in repairs or "end-marker-added" in repairs:
         return strip_jpeg(data) if extension(data) == ".jpg" else strip_png(data)
@@ -38,12 +39,16 @@ def storable(data: bytes, repairs: list[str]) -> bytes:
 
 
 def extension(stored: bytes) -> str:
+    """A dataset stores only JPEG and PNG, so the first byte tells which."""
     return ".jpg" if stored[0] == 0xFF else ".png"
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
     """Grey or RGB pixels, or a mask."""
-    return cv2.imencode(".png", pixels[..., ::-1] if pixels.ndim == 3 else pixels)[1].tobytes()
+    if pixels.ndim == 3:
+        pixels = pixels[..., ::-1]  # OpenCV takes BGR
+    _, encoded = cv2.imencode(".png", pixels)
+    return encoded.tobytes()
 
 
 def decode_png(data: bytes) -> np.ndarray:
@@ -55,17 +60,23 @@ def decode_png(data: bytes) -> np.ndarray:
 
 def _reencode(data: bytes) -> bytes:
     image, turn = open_image(data)
-    is_photo = image.format in _PHOTO_FORMATS and not image.has_transparency_data
-    profile = image.info.get("icc_profile") if image.mode != "CMYK" else None
-    if image.mode.startswith("I;16"):
-        pixels, is_photo = np.asarray(image).astype(np.uint16), False
-    elif image.mode in DEEP_MODES or image.mode in ("1", "L"):
-        pixels = np.asarray(to_8_bits(image).convert("L"))
-    else:
-        pixels = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
-    upright, output = Image.fromarray(turn_pixels(pixels, turn)), io.BytesIO()
-    if is_photo:
+    pixels = _storable_pixels(image)
+    upright = Image.fromarray(turn_pixels(pixels, turn))
+    # A CMYK profile does not describe the RGB that the pixels have become.
+    profile = None if image.mode == "CMYK" else image.info.get("icc_profile")
+    fits_jpeg = pixels.dtype == np.uint8 and not image.has_transparency_data
+    output = io.BytesIO()
+    if image.format in _PHOTO_FORMATS and fits_jpeg:
         upright.save(output, "JPEG", quality=95, subsampling=0, icc_profile=profile)
     else:
         upright.save(output, "PNG", compress_level=1, icc_profile=profile)
     return output.getvalue()
+
+
+def _storable_pixels(image: Image.Image) -> np.ndarray:
+    """16-bit grey, 8-bit grey, RGB or RGBA."""
+    if image.mode.startswith("I;16"):
+        return np.asarray(image).astype(np.uint16)
+    if image.mode in DEEP_MODES or image.mode in ("1", "L"):
+        return np.asarray(to_8_bits(image).convert("L"))
+    return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))

@@ -2,6 +2,7 @@
 
 import colorsys
 import io
+import math
 from collections.abc import Iterable, Sequence
 
 import cv2
@@ -9,19 +10,33 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 from structdamage.imaging.decode import decode_rgb
+from structdamage.imaging.turns import Size
 
-Boxes = Iterable[tuple[Sequence[float], int, str]]
-# Class 1, the crack, is red; the golden ratio keeps the other hues apart.
-PALETTE = np.array(
-    [colorsys.hsv_to_rgb((index - 1) * 0.618 % 1, 1, 255) for index in range(255)] + [(128,) * 3],
-    np.uint8,
-)
+Boxes = Iterable[tuple[Sequence[float], int, str]]  # each is its xywh, class id and caption
+
+_GAP_PX = 6
+_CAPTION_HEIGHT_PX = 14
+_CHARACTER_WIDTH_PX = 6
+
+
+def _palette() -> np.ndarray:
+    # Class 1, the crack, is red; the golden ratio keeps the other hues apart.
+    hues = [(class_id - 1) * 0.618 % 1 for class_id in range(255)]
+    colours = [colorsys.hsv_to_rgb(hue, 1, 255) for hue in hues]
+    ignored_grey = (128, 128, 128)  # for 255
+    return np.array([*colours, ignored_grey], np.uint8)
+
+
+PALETTE = _palette()  # RGB, by class id
 
 
 def tint(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    marked, result = mask > 0, pixels.copy()
-    result[marked] = (0.4 * pixels[marked] + 0.6 * PALETTE[mask[marked]]).astype(np.uint8)
-    return result
+    """A copy with each marked pixel blended with the colour of its class."""
+    is_marked = mask > 0
+    blended = 0.4 * pixels[is_marked] + 0.6 * PALETTE[mask[is_marked]]
+    tinted = pixels.copy()
+    tinted[is_marked] = blended.astype(np.uint8)
+    return tinted
 
 
 def preview(
@@ -30,43 +45,58 @@ def preview(
     mask: np.ndarray | None = None,
     boxes: Boxes = (),
 ) -> Image.Image:
-    """A picture reduced to fit a square, with its mask and its (bbox, class, name) boxes."""
-    return fit_square(decode_rgb(data), side, mask, boxes)
+    """`fit_square` of an image file."""
+    return fit_square(decode_rgb(data), side, mask=mask, boxes=boxes)
 
 
 def fit_square(
     pixels: np.ndarray, side: int, mask: np.ndarray | None = None, boxes: Boxes = ()
 ) -> Image.Image:
-    scale = side / max(pixels.shape[:2])
-    size = max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))
-    pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    """A picture scaled to fit a square of `side` pixels, with its mask and boxes drawn on it."""
+    height, width = pixels.shape[:2]
+    scale = side / max(width, height)
+    size_wh = (max(1, round(width * scale)), max(1, round(height * scale)))
+    pixels = cv2.resize(pixels, size_wh, interpolation=cv2.INTER_AREA)
     if mask is not None:
-        reach = np.ones((max(1, int(1 / scale)),) * 2, np.uint8)  # or thin cracks would vanish
-        pixels = tint(
-            pixels, cv2.resize(cv2.dilate(mask, reach), size, interpolation=cv2.INTER_NEAREST_EXACT)
-        )
+        pixels = tint(pixels, _scaled_mask(mask, scale, size_wh))
     picture = Image.fromarray(pixels)
-    pen = ImageDraw.Draw(picture)
-    for bbox, class_id, name in boxes:
-        x, y, width, height = (value * scale for value in bbox)
-        colour = tuple(PALETTE[class_id].tolist())
-        pen.rectangle((x, y, x + width, y + height), outline=colour, width=2)
-        pen.text((x + 3, y + 2), name, fill="white", stroke_width=1, stroke_fill="black")
+    _draw_boxes(picture, boxes, scale)
     return picture
 
 
+def _scaled_mask(mask: np.ndarray, scale: float, size_wh: Size) -> np.ndarray:
+    """Thickened first, or thin cracks would vanish."""
+    thickness_px = max(1, int(1 / scale))
+    thickened = cv2.dilate(mask, np.ones((thickness_px, thickness_px), np.uint8))
+    return cv2.resize(thickened, size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _draw_boxes(picture: Image.Image, boxes: Boxes, scale: float) -> None:
+    pen = ImageDraw.Draw(picture)
+    for box_xywh, class_id, caption in boxes:
+        x, y, width, height = (value * scale for value in box_xywh)
+        colour = tuple(PALETTE[class_id].tolist())
+        pen.rectangle((x, y, x + width, y + height), outline=colour, width=2)
+        pen.text((x + 3, y + 2), caption, fill="white", stroke_width=1, stroke_fill="black")
+
+
 def contact_sheet(rows: Sequence[Sequence[tuple[Image.Image, str]]], side: int) -> Image.Image:
-    """Rows of captioned pictures."""
-    step_x, step_y = side + 6, side + 20
-    columns = max(map(len, rows), default=1)
-    sheet = Image.new("RGB", (columns * step_x + 6, max(1, len(rows)) * step_y + 6), "white")
+    """Rows of captioned pictures, each in a square of `side` pixels."""
+    cell_width = side + _GAP_PX
+    cell_height = side + _CAPTION_HEIGHT_PX + _GAP_PX
+    column_count = max(map(len, rows), default=1)
+    row_count = max(1, len(rows))
+    size_wh = (_GAP_PX + column_count * cell_width, _GAP_PX + row_count * cell_height)
+    caption_length = math.ceil(side / _CHARACTER_WIDTH_PX)
+    sheet = Image.new("RGB", size_wh, "white")
     pen = ImageDraw.Draw(sheet)
-    for y, row in enumerate(rows):
-        for x, (picture, caption) in enumerate(row):
-            sheet.paste(
-                ImageOps.pad(picture, (side, side), color="white"), (6 + x * step_x, 6 + y * step_y)
-            )
-            pen.text((6 + x * step_x, 8 + y * step_y + side), caption[-side // 6 :], fill="black")
+    for row_number, row in enumerate(rows):
+        top = _GAP_PX + row_number * cell_height
+        for column_number, (picture, caption) in enumerate(row):
+            left = _GAP_PX + column_number * cell_width
+            sheet.paste(ImageOps.pad(picture, (side, side), color="white"), (left, top))
+            # Of a long path, the end says most.
+            pen.text((left, top + side + 2), caption[-caption_length:], fill="black")
     return sheet
 
 

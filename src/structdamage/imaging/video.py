@@ -18,7 +18,10 @@ class Video:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         """Upright RGB frames."""
-        while (frame := self._capture.read()[1]) is not None:
+        while True:
+            _, frame = self._capture.read()
+            if frame is None:
+                return
             yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
 
 
