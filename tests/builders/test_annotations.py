@@ -128,7 +128,8 @@ def test_two_valued_masks(tmp_path, kind):
 )
 def test_masks_under_their_usual_names(tmp_path, image, mask):
     built = build_own(tmp_path, {image: photo(1), mask: box_mask()})
-    assert list(built.rows) == [f"mine/{image}"] and built[image].has_mask
+    assert list(built.rows) == [f"mine/{image}"]
+    assert built[image].has_mask
 
 
 def test_class_masks_keep_their_numbers_and_list_the_unmapped(tmp_path):
@@ -206,7 +207,8 @@ def test_a_broken_annotation_is_named_and_never_means_undamaged(tmp_path, messag
         False,
         False,
     )
-    assert message in built.entry("a.jpg").reason and message in built.advice
+    assert message in built.entry("a.jpg").reason
+    assert message in built.advice
     assert list(BROKEN[message])[-1] in built.entry("a.jpg").reason
 
 
@@ -228,7 +230,8 @@ def test_unmapped_and_ignored_labels_decide_nothing(tmp_path):
     }
     built = build_own(tmp_path, files)
     assert [built[f"{n}.jpg"].damaged for n in range(3)] == [None, None, None]
-    assert built["0.jpg"].objects["source_label"] == ["Riss"] and '"Riss" = "crack"' in built.advice
+    assert built["0.jpg"].objects["source_label"] == ["Riss"]
+    assert '"Riss" = "crack"' in built.advice
     built = build_own(tmp_path, {}, '[labels]\nriss = "Crack"\nFuge = "ignore"')
     assert [built[f"{n}.jpg"].damaged for n in range(3)] == [True, None, False]
 
@@ -277,10 +280,13 @@ def test_overlapping_polygons_lose_nothing(tmp_path):
         ("corrosion", [75, 15, 10, 10]),
         ("moss", [4, 58, 3, 2]),
     ]
-    assert row.objects["area"][1] == 96 * 50 and row.objects["polygons"][0] == []
+    assert row.objects["area"][1] == 96 * 50
+    assert row.objects["polygons"][0] == []
     mask = row.mask_pixels
-    assert (mask[30, 5:61] == IDS["crack"]).all() and mask[20, 80] == IDS["corrosion"]
-    assert mask[31, 30] == IDS["spalling"] and (mask == IDS["moss"]).sum() == 6
+    assert (mask[30, 5:61] == IDS["crack"]).all()
+    assert mask[20, 80] == IDS["corrosion"]
+    assert mask[31, 30] == IDS["spalling"]
+    assert (mask == IDS["moss"]).sum() == 6
     assert "empty-shape-dropped" in row.repairs
 
 
@@ -311,7 +317,8 @@ def test_coco_masks_are_pycocotools_own(tmp_path):
 def test_a_two_point_polygon_is_drawn_as_a_line(tmp_path):
     document = json.loads(coco(["a.jpg"], "crack", segmentation=[[10, 20, 39, 34]]))
     row = build_own(tmp_path, A | {"all.json": json.dumps(document)})["a.jpg"]
-    assert row.mask_pixels.sum() == 30 and row.objects["polygons"] == [[]]
+    assert row.mask_pixels.sum() == 30
+    assert row.objects["polygons"] == [[]]
 
 
 def test_repeated_rectangles_are_no_mask_even_beside_an_empty_one(tmp_path):
@@ -335,7 +342,8 @@ def test_tiles_get_their_class_from_the_mask_and_their_group_from_the_photo(tmp_
     files = {"images/a.png": surface(1, (96, 64)), "masks/a.png": box_mask()}
     built = build_own(tmp_path, files, "tile = 40")
     expected = {(x, y): x == 0 for x in (0, 40, 56) for y in (0, 24)}
-    assert len(built.rows) == 6 and len({row.group for row in built.rows.values()}) == 1
+    assert len(built.rows) == 6
+    assert len({row.group for row in built.rows.values()}) == 1
     for (x, y), damaged in expected.items():
         row = built[f"images/a.png#x={x},y={y}"]
         assert row.damaged is damaged

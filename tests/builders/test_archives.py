@@ -156,7 +156,8 @@ def test_equal_names_in_two_archives_are_two_rows(tmp_path):
 def test_members_cannot_write_outside(tmp_path):
     members = {"../../../escaped.jpg": photo(1), f"{tmp_path}/absolute.jpg": photo(2)}
     built = build_own(tmp_path, {"a.tar.gz": tarred(members)})
-    assert len(built.rows) == 2 and not list(tmp_path.parent.rglob("escaped.jpg"))
+    assert len(built.rows) == 2
+    assert not list(tmp_path.parent.rglob("escaped.jpg"))
     assert not (tmp_path / "absolute.jpg").exists()
 
 

@@ -21,7 +21,9 @@ def test_the_catalogue_is_complete_and_documented():
     assert [source.name for source in sources()] == sorted(FIXTURES)
     assert len(FIXTURES) == 32 + 3 + 3
     for source in sources():
-        assert source.title and source.evidence and source.device, source.name
+        assert source.title, source.name
+        assert source.evidence, source.name
+        assert source.device, source.name
         assert source.downloads or source.manual_download, source.name
         assert set(source.labels.values()) <= set(LABEL_TARGETS), source.name
 

@@ -85,7 +85,5 @@ def test_mangled_input(name, edits):
     for record in scan.records:
         for box in (record.labels and record.labels.boxes) or ():
             x, y, width, height = box.bbox
-            assert (
-                0 <= x < x + width <= record.width + 0.01
-                and 0 <= y < y + height <= record.height + 0.01
-            )
+            assert 0 <= x < x + width <= record.width + 0.01
+            assert 0 <= y < y + height <= record.height + 0.01

@@ -81,7 +81,8 @@ def test_personal_metadata_goes_and_pixels_stay(tmp_path):
     assert built["clean.jpg"].image["bytes"] == files.pop("clean.jpg")
     for name in files:
         row = built[name]
-        assert b"SECRET" not in row.image["bytes"] and b"Exif" not in row.image["bytes"]
+        assert b"SECRET" not in row.image["bytes"]
+        assert b"Exif" not in row.image["bytes"]
         assert row.repairs == ["metadata-removed"]
     assert built["gps.jpg"].image["bytes"] == photo(1)
     assert built["broken-exif.jpg"].image["bytes"] == photo(4)
@@ -179,7 +180,8 @@ def test_phash_is_imagehashs():
     sizes = [(227, 227), (1000, 666), (40, 50)]
     files = [photo(s, kind, size) for s in range(8) for kind in ("JPEG", "PNG") for size in sizes]
     distances = [phash_distance(data) for data in files]
-    assert np.median(distances) <= 2 and max(distances) <= 6
+    assert np.median(distances) <= 2
+    assert max(distances) <= 6
 
 
 def test_phash_is_imagehashs_on_real_files(shared):

@@ -1,0 +1,280 @@
+"""Each format's parser on its own, without files or a build."""
+
+import json
+
+import numpy as np
+import pytest
+from helpers import labelme as labelme_text
+from helpers import voc as voc_text
+from PIL import Image
+
+from structdamage.builders.readers import coco, labelme, mask_pixels, table_rows, voc, yolo
+from structdamage.builders.readers.numbers import coordinates, corners_xyxy
+from structdamage.builders.readers.table_rows import TableRow
+from structdamage.builders.sample import Shape
+from structdamage.errors import BadInput
+
+TRIANGLE = [1, 2, 30, 4, 9, 50]
+
+
+@pytest.mark.parametrize(("value", "expected"), [("12.5", 12.5), (" 4e1 ", 40), (-3, -3)])
+def test_coordinates(value, expected):
+    assert coordinates([value]) == [expected]
+
+
+@pytest.mark.parametrize("value", ["", None, "nan", "inf", "1e6", "12,5", "12px"])
+def test_what_is_no_coordinate(value):
+    with pytest.raises(BadInput, match="is not a coordinate"):
+        coordinates([value])
+
+
+@pytest.mark.parametrize(
+    ("stated", "origin", "expected"),
+    [
+        ((11, 21, 40, 35), 0, (11, 21, 40, 35)),
+        ((11, 21, 40, 35), 1, (10, 20, 40, 35)),
+        ((0, 1, 40, 35), 1, (0, 0, 40, 35)),  # at the edge already
+        ((5, 5, 5, 9), 1, (5, 5, 5, 9)),  # empty
+        ((50, 40, 30, 15), 1, (50, 40, 30, 15)),  # reversed
+    ],
+)
+def test_corners(stated, origin, expected):
+    assert corners_xyxy(stated, origin) == expected
+
+
+YOLO_BOX = (0.25, 0.375, 0.75, 0.625)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", []),
+        ("# nothing\n\n", []),
+        ("0 0.5 0.5 0.5 0.25", [Shape("crack", YOLO_BOX)]),
+        ("0.0\t0.5 0.5 0.5 0.25 # checked", [Shape("crack", YOLO_BOX)]),
+        ("0,0.5,0.5,0.5,0.25", [Shape("crack", YOLO_BOX)]),
+        ("0; 0,5; 0,5; 0,5; 0,25", [Shape("crack", YOLO_BOX)]),
+        ("7 0.5 0.5 0.5 0.25", [Shape("7", YOLO_BOX)]),
+        ("0 0 0 1 0 1 1", [Shape("crack", polygons=[[0, 0, 1, 0, 1, 1]])]),
+    ],
+)
+def test_yolo(text, expected):
+    assert yolo.parse(text, classes=("crack",)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0 0.5 0.5", "line 1: write a class number"),
+        ("0 0.5 0.5 0.5 0.5 0.9", "line 1: write a class number"),
+        ("-1 0.5 0.5 0.5 0.5", "line 1: write a class number"),
+        ("0.5 0.5 0.5 0.5 0.5", "line 1: write a class number"),
+        ("\n0 25 27 30 15", "line 2: write coordinates as fractions"),
+        ("crack 0.5 0.5 0.5 0.5", "line 1: 'crack' is not a coordinate"),
+    ],
+)
+def test_yolo_faults(text, message):
+    with pytest.raises(BadInput, match=message):
+        yolo.parse(text, classes=())
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("names: [crack, no, 010]", ["crack", "no", "010"]),
+        ("names:\n  0: crack\n  2: rust", ["crack", "1", "rust"]),
+        ("names: crack", []),
+        ("nc: 2", []),
+        ("- crack", []),
+        ("", []),
+    ],
+)
+def test_yolo_class_names(text, expected):
+    assert yolo.parse_yaml_names(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        (voc_text(), []),
+        ("\n " + voc_text(" crack ", "D10"), ["crack", "D10"]),
+        (voc_text("x", extra="<Defect><A>1</A><B>0</B><C> 1 </C></Defect>"), ["A", "C"]),
+        (voc_text("x", extra="<Defect><A>0</A></Defect>"), ["defect"]),
+    ],
+)
+def test_voc_labels(text, labels):
+    shapes = voc.parse(text.encode(), origin=1).shapes
+    assert shapes == [Shape(label, (10, 20, 40, 35)) for label in labels]
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [((96, 64), (96, 64)), (("96.0", " 64 "), (96, 64)), ((0, 64), None), (("", ""), None)],
+)
+def test_voc_size(stated, expected):
+    assert voc.parse(voc_text(size=stated).encode(), origin=1).size_wh == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "not valid XML"),
+        ("<annotations/>", "its root is <annotations>"),
+        (voc_text(" "), "has no <name>"),
+        (voc_text("crack", corners=(1, 2, 3)), "None is not a coordinate"),
+    ],
+)
+def test_voc_faults(text, message):
+    with pytest.raises(BadInput, match=message):
+        voc.parse(text.encode(), origin=1)
+
+
+def coco_shape(fields):
+    return coco.parse_object(json.dumps({"category_id": 1} | fields).encode(), {"1": "crack"})
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"bbox": [10, 20, 30, 15]}, Shape("crack", (10, 20, 40, 35))),
+        ({"bbox": ["10", "20", "30", "15"]}, Shape("crack", (10, 20, 40, 35))),
+        ({"bbox": [0, 0, 1, 1], "category_id": 9}, Shape("9", (0, 0, 1, 1))),
+        ({"segmentation": [TRIANGLE, []]}, Shape("crack", polygons=[TRIANGLE])),
+        ({"segmentation": [[1, 2, 30, 4]]}, Shape("crack", line=[1, 2, 30, 4])),
+        (
+            {"segmentation": {"size": [2, 3], "counts": [1, 2, 3]}},
+            Shape("crack", rle={"size": [2, 3], "counts": b"123"}),
+        ),
+    ],
+)
+def test_coco_objects(fields, expected):
+    assert coco_shape(fields) == expected
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({}, "neither a bbox"),
+        ({"bbox": [1, 2, 3]}, "neither a bbox"),
+        ({"bbox": "wide"}, "export it again"),
+        ({"segmentation": [[1, 2, 3]]}, "an x without its y"),
+        ({"segmentation": {"size": [2, 3], "counts": [1, 2]}}, "does not fit its size"),
+        ({"segmentation": {"size": [2, 3], "counts": [7, -1]}}, "does not fit its size"),
+        ({"segmentation": {"size": [2, 3], "counts": "!"}}, "does not fit its size"),
+        ({"segmentation": {"size": [0, 3], "counts": "0"}}, "does not fit its size"),
+    ],
+)
+def test_coco_faults(fields, message):
+    with pytest.raises(BadInput, match=message):
+        coco_shape(fields)
+
+
+@pytest.mark.parametrize(
+    ("kind", "points", "expected", "raster"),
+    [
+        ("rectangle", [[40, 35], [10, 20]], Shape("a", (10, 20, 40, 35)), None),
+        ("point", [[1, 2]], Shape("a", (0, 0, 0, 0)), None),
+        ("polygon", [], Shape("a", (0, 0, 0, 0)), "pillow"),
+        ("polygon", [[1, 2], [30, 4]], Shape("a", line=[1, 2, 30, 4]), "pillow"),
+        ("Line_Strip", [[1, 2], [30, 4], [9, 50]], Shape("a", line=TRIANGLE), "pillow"),
+        (None, [[1, 2], [30, 4], [9, 50]], Shape("a", polygons=[TRIANGLE]), "pillow"),
+    ],
+)
+def test_labelme_shapes(kind, points, expected, raster):
+    annotation = labelme.parse(labelme_text((" a ", kind, points)), set_has_outlines=False)
+    assert annotation.shapes == [expected]
+    assert annotation.raster == raster
+
+
+@pytest.mark.parametrize(("set_has_outlines", "raster"), [(True, "pillow"), (False, None)])
+def test_labelme_without_shapes_follows_its_set(set_has_outlines, raster):
+    annotation = labelme.parse(labelme_text(), set_has_outlines=set_has_outlines)
+    assert annotation.shapes == []
+    assert annotation.raster == raster
+
+
+def test_labelme_flags_alone_say_nothing_of_shapes():
+    text = labelme_text(flags={"crack": True, "rust": False})
+    annotation = labelme.parse(text, set_has_outlines=True)
+    assert annotation.tags == ["crack"]
+    assert annotation.shapes is None
+
+
+CELLS = ("1", "2", "3", "4")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", []),
+        ("a.jpg\nb.jpg", []),
+        ("a.jpg a.png", []),
+        ("file,label", []),
+        ("file,label\na.jpg,crack", [TableRow(2, "a.jpg", "crack")]),
+        ("Survey\n\nClass|Image name\ncrack|a", [TableRow(4, "a", "crack")]),
+        ("file,label\nfile,label\na.jpg", [TableRow(3, "a.jpg", "")]),
+        ("name,filename\ncrack,a.jpg", [TableRow(2, "a.jpg", "crack")]),
+        ("file,width,height,label\na,96,64,crack", [TableRow(2, "a", "crack")]),
+        ("file;type;x (px);y (px);w;h\na;b;1;2;3;4", [TableRow(2, "a", "b", CELLS)]),
+        ("file,type,x2,y2,x1,y1\na,b,3,4,1,2", [TableRow(2, "a", "b", CELLS, is_xyxy=True)]),
+        ("a 1.JPG  no crack", [TableRow(1, "a 1.JPG", "no crack")]),
+        ("crack\ta.jpg", [TableRow(1, "a.jpg", "crack")]),
+    ],
+)
+def test_table_rows(text, expected):
+    assert table_rows.parse_text(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file,label,xmin,ymin\na,b,1,2", "boxes need the four columns"),
+        ("\na.jpg,1,2,3,4,crack", "line 2: it needs a header"),
+    ],
+)
+def test_table_faults(text, message):
+    with pytest.raises(BadInput, match=message):
+        table_rows.parse_text(text)
+
+
+def one_row(values):
+    return Image.fromarray(np.array([values], np.uint8))
+
+
+@pytest.mark.parametrize(
+    ("values", "is_inverted", "expected", "repairs"),
+    [
+        ([0, 255], False, [0, 1], []),
+        ([0, 1], False, [0, 1], []),
+        ([0, 0], False, [0, 0], []),
+        ([0, 255], True, [1, 0], []),
+        ([0, 127, 128, 255], False, [0, 0, 1, 1], ["mask-thresholded"]),
+        ([(0, 0, 0), (0, 0, 90)], False, [0, 1], []),
+        ([(255, 255, 255, 0), (0, 0, 0, 255)], False, [0, 1], []),
+    ],
+)
+def test_two_valued_masks(values, is_inverted, expected, repairs):
+    mask = mask_pixels.two_valued(one_row(values), is_inverted=is_inverted)
+    assert mask.pixels.tolist() == [expected]
+    assert mask.repairs == repairs
+
+
+@pytest.mark.parametrize(
+    ("values", "declared", "expected"),
+    [
+        ([0, 7, 7, 2], (), ["background", "7", "7", "2"]),
+        ([0, 7], ("0",), ["0", "7"]),
+        ([(0, 0, 0), (255, 0, 1), (9, 9, 9)], (), ["background", "#ff0001", "9"]),
+        ([(9, 9, 9)], ("#090909",), ["#090909"]),
+        ([(255, 0, 0, 0), (255, 0, 0, 255)], (), ["background", "#ff0000"]),
+        ([0] * 760 + list(range(1, 41)), ("1",), ["background"] * 760 + ["1"] + ["ignore"] * 39),
+    ],
+)
+def test_masks_of_values(values, declared, expected):
+    mask = mask_pixels.by_value(mask_pixels.pixel_values(one_row(values)), declared)
+    assert [mask.labels[value] for value in mask.pixels[0]] == expected
+
+
+def test_a_mask_that_is_mostly_blends_is_refused():
+    with pytest.raises(BadInput, match="it has 40 values"):
+        mask_pixels.by_value(mask_pixels.pixel_values(one_row(range(40))), ())
