@@ -22,7 +22,9 @@ class BadInput(Exception):
 
 def suggest(word: str, known: Iterable[str], listed: int | None = None) -> str:
     """A sentence naming the closest known word, or else the first `listed` of them."""
-    by_lower = {name.lower(): name for name in known}
-    if close := difflib.get_close_matches(word.lower(), by_lower, n=1):
-        return f"Did you mean {by_lower[close[0]]!r}?"
-    return f"Choose from: {', '.join(list(by_lower.values())[:listed])}."
+    by_lower_case = {name.lower(): name for name in known}
+    closest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    if closest:
+        return f"Did you mean {by_lower_case[closest[0]]!r}?"
+    choices = list(by_lower_case.values())[:listed]
+    return f"Choose from: {', '.join(choices)}."

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
+_REFRESH_INTERVAL_S = 0.1
 
 
 def track(items: Iterable[T], description: str, total: float | None = None) -> Iterator[T]:
+    """Yield the items, advancing a bar after each."""
     if not sys.stderr.isatty():
         yield from items
         return
@@ -18,10 +20,11 @@ def track(items: Iterable[T], description: str, total: float | None = None) -> I
 
     # No refresh thread: workers are forked while a bar is showing.
     with Progress(console=Console(stderr=True), auto_refresh=False, transient=True) as bars:
-        bar, shown = bars.add_task(escape(description), total=total), 0.0
+        bar = bars.add_task(escape(description), total=total)
+        refreshed_at_s = 0.0
         for item in items:
             yield item
             bars.advance(bar)
-            if time.monotonic() - shown > 0.1:
+            if time.monotonic() - refreshed_at_s > _REFRESH_INTERVAL_S:
                 bars.refresh()
-                shown = time.monotonic()
+                refreshed_at_s = time.monotonic()

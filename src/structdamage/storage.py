@@ -18,6 +18,16 @@ T = TypeVar("T")
 PARTIAL = ".partial"
 Location = str | os.PathLike[str]
 
+_DECIDING_LIBRARIES = (
+    "structdamage",
+    "numpy",
+    "pillow",
+    "simplejpeg",
+    "opencv-python-headless",
+    "faiss-cpu",
+    "pyarrow",
+)
+
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
@@ -36,23 +46,24 @@ def whole_folder(path: Path) -> Iterator[Path]:
     """Like `whole_file`, for a folder that must be new or empty."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise UserError(f"{path} is not empty. Name a new or empty folder with --out.")
-    real = path.resolve()
-    partial = real.with_name(f".{real.name}.{uuid.uuid4().hex}{PARTIAL}")
+    target = path.resolve()
+    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}{PARTIAL}")
     partial.mkdir(parents=True)
     try:
         yield partial
-        if real.exists():  # it may be a mount point, or the working directory
+        if target.exists():  # it may be a mount point, or the working directory
             for entry in partial.iterdir():
-                shutil.move(entry, real)
+                shutil.move(entry, target)
         else:
-            partial.rename(real)
+            partial.rename(target)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 
 
 def digest(*parts: object) -> str:
     """A short name for these values."""
-    return hashlib.sha256(msgspec.msgpack.encode(parts, order="deterministic")).hexdigest()[:16]
+    encoded = msgspec.msgpack.encode(parts, order="deterministic")
+    return hashlib.sha256(encoded).hexdigest()[:16]
 
 
 @cache
@@ -60,16 +71,15 @@ def libraries() -> dict[str, str]:
     """Versions of the libraries that decide the bytes of a dataset."""
     from importlib.metadata import version
 
-    names = "structdamage numpy pillow simplejpeg opencv-python-headless faiss-cpu pyarrow"
-    return {name: version(name) for name in names.split()}
+    return {name: version(name) for name in _DECIDING_LIBRARIES}
 
 
 @cache
 def code_version() -> str:
     """Changes with any code or library that could change a cached result."""
     package = Path(__file__).parent
-    rooms = ("builders", "dataset", "harmonize", "imaging", "licenses", "cards", "matching")
-    files = sorted(path for room in rooms for path in (package / room).rglob("*.py"))
+    folders = ("builders", "dataset", "harmonize", "imaging", "licenses", "cards", "matching")
+    files = sorted(path for folder in folders for path in (package / folder).rglob("*.py"))
     files += [package / "pipeline.py", package / "taxonomy.py"]
     return digest([path.read_bytes() for path in files], libraries())
 
@@ -81,6 +91,7 @@ class Cache:
         self.folder = folder
 
     def load(self, name: str, kind: type[T]) -> T | None:
+        """None if the value is missing, damaged or of another type."""
         try:
             return msgspec.msgpack.decode((self.folder / name).read_bytes(), type=kind)
         except (FileNotFoundError, msgspec.DecodeError):

@@ -14,10 +14,10 @@ class DamageClass(NamedTuple):
 CLASSES = (
     DamageClass("background", is_damage=False),
     DamageClass("crack"),
-    DamageClass("longitudinal_crack", "crack"),
-    DamageClass("transverse_crack", "crack"),
-    DamageClass("alligator_crack", "crack"),
-    DamageClass("block_crack", "crack"),
+    DamageClass("longitudinal_crack", parent="crack"),
+    DamageClass("transverse_crack", parent="crack"),
+    DamageClass("alligator_crack", parent="crack"),
+    DamageClass("block_crack", parent="crack"),
     DamageClass("damage"),  # of a kind that the source does not tell
     DamageClass("other", is_damage=None),  # a label that nobody has mapped
     DamageClass("pothole"),
@@ -32,28 +32,28 @@ CLASSES = (
     DamageClass("hollow_area"),
     DamageClass("cavity"),
     DamageClass("weathering"),
-    DamageClass("washout", "weathering"),
-    DamageClass("surface_dissolution", "weathering"),
+    DamageClass("washout", parent="weathering"),
+    DamageClass("surface_dissolution", parent="weathering"),
     DamageClass("discolouration"),
     DamageClass("material_loss"),
     DamageClass("vegetation"),
-    DamageClass("moss", "vegetation"),
+    DamageClass("moss", parent="vegetation"),
     DamageClass("shear_damage"),
     DamageClass("flexural_damage"),
     DamageClass("collapse"),
     DamageClass("patch", is_damage=False),
-    DamageClass("longitudinal_patch", "patch", False),
-    DamageClass("transverse_patch", "patch", False),
-    DamageClass("applied_patch", "patch", False),
-    DamageClass("inlaid_patch", "patch", False),
-    DamageClass("sealed_crack", "patch", False),
+    DamageClass("longitudinal_patch", parent="patch", is_damage=False),
+    DamageClass("transverse_patch", parent="patch", is_damage=False),
+    DamageClass("applied_patch", parent="patch", is_damage=False),
+    DamageClass("inlaid_patch", parent="patch", is_damage=False),
+    DamageClass("sealed_crack", parent="patch", is_damage=False),
     DamageClass("worn_marking", is_damage=False),
-    DamageClass("worn_lane_line", "worn_marking", False),
-    DamageClass("worn_crosswalk", "worn_marking", False),
+    DamageClass("worn_lane_line", parent="worn_marking", is_damage=False),
+    DamageClass("worn_crosswalk", parent="worn_marking", is_damage=False),
     DamageClass("graffiti", is_damage=False),
     DamageClass("formwork_remains", is_damage=False),
     DamageClass("street_inventory", is_damage=False),
-    DamageClass("manhole", "street_inventory", False),
+    DamageClass("manhole", parent="street_inventory", is_damage=False),
     DamageClass("bearing", is_damage=False),
     DamageClass("expansion_joint", is_damage=False),
     DamageClass("drainage", is_damage=False),
@@ -63,7 +63,9 @@ CLASSES = (
 )
 NAMES = tuple(entry.name for entry in CLASSES)
 IDS = {name: index for index, name in enumerate(NAMES)}
-BACKGROUND, OTHER, IGNORE = IDS["background"], IDS["other"], 255
+BACKGROUND = IDS["background"]
+OTHER = IDS["other"]
+IGNORE = 255  # in a mask: pixels that count for no class
 
 # What a source's label may be mapped to, beside a class or a surface.
 UNDAMAGED = "undamaged"
@@ -78,5 +80,7 @@ def is_a(class_id: int, ancestor_id: int) -> bool:
 
 def without_direction(class_id: int) -> int:
     """The class that stays true when the picture is given a quarter turn."""
-    name, parent, _ = CLASSES[class_id]
-    return IDS[parent] if parent and name.startswith(("longitudinal", "transverse")) else class_id
+    entry = CLASSES[class_id]
+    if entry.parent and entry.name.startswith(("longitudinal", "transverse")):
+        return IDS[entry.parent]
+    return class_id

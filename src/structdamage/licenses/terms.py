@@ -1,7 +1,7 @@
 """What each licence allows and demands. An unknown licence allows nothing."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -19,16 +19,19 @@ class Terms(msgspec.Struct, frozen=True):
     obligations: tuple[str, ...] = ()
 
     def allows(self, use: str | None) -> bool:
-        return {
+        """`use` is one that `check_use` accepts; None asks for nothing."""
+        by_use = {
             None: True,
             "commercial": self.commercial_use,
             "redistribute": self.redistributable,
-        }[use]
+        }
+        return by_use[use]
 
     @property
     def freedom(self) -> tuple[int, int]:
         """Orders terms from the strictest to the most usable."""
-        return self.commercial_use + self.redistributable, -len(self.obligations)
+        permissions = sum((self.commercial_use, self.redistributable))
+        return permissions, -len(self.obligations)
 
 
 def check_use(use: str | None) -> None:
@@ -36,48 +39,94 @@ def check_use(use: str | None) -> None:
         raise UserError(f"--use is commercial or redistribute, not {use!r}.")
 
 
-def _creative_commons() -> Iterable[Terms]:
-    duties = {"NC": "non-commercial", "SA": "share-alike", "ND": "no-derivatives"}
+def _creative_commons() -> Iterator[Terms]:
+    obligation_of = {
+        "BY": "credit",
+        "NC": "non-commercial",
+        "SA": "share-alike",
+        "ND": "no-derivatives",
+    }
     for kind in ("BY", "BY-SA", "BY-NC", "BY-NC-SA", "BY-ND", "BY-NC-ND"):
-        obligations = ("credit", *(duties[part] for part in kind.split("-")[1:]))
-        adaptable = "ND" not in kind  # a build turns pictures and redraws annotations
+        elements = kind.split("-")
+        adaptable = "ND" not in elements  # a build turns pictures and redraws annotations
         for version in ("2.0", "2.5", "3.0", "4.0"):
-            yield Terms(f"CC-{kind}-{version}", "NC" not in kind, adaptable, adaptable, obligations)
+            yield Terms(
+                license=f"CC-{kind}-{version}",
+                commercial_use="NC" not in elements,
+                redistributable=adaptable,
+                models_shareable=adaptable,
+                obligations=tuple(obligation_of[element] for element in elements),
+            )
 
 
-def _open(names: str, *obligations: str) -> Iterable[Terms]:
-    return (Terms(name, True, True, True, obligations) for name in names.split())
+def _open(*names: str, obligations: tuple[str, ...]) -> Iterator[Terms]:
+    for name in names:
+        yield Terms(
+            license=name,
+            commercial_use=True,
+            redistributable=True,
+            models_shareable=True,
+            obligations=obligations,
+        )
 
 
-def _research_only(names: str, models_shareable: bool) -> Iterable[Terms]:
-    duties = ("credit", "non-commercial", "no-sharing")
-    return (
-        Terms(f"LicenseRef-{name}", False, False, models_shareable, duties)
-        for name in names.split()
+def _research_only(*names: str, models_shareable: bool) -> Iterator[Terms]:
+    for name in names:
+        yield Terms(
+            license=f"LicenseRef-{name}",
+            models_shareable=models_shareable,
+            obligations=("credit", "non-commercial", "no-sharing"),
+        )
+
+
+def _known_terms() -> Iterator[Terms]:
+    yield from _creative_commons()
+    yield from _open("CC0-1.0", "PDDL-1.0", "Unlicense", obligations=())
+    yield from _open(
+        "ODC-By-1.0", "etalab-2.0", "OGL-UK-3.0", "DL-DE-BY-2.0", obligations=("credit",)
     )
-
-
-KNOWN = {
-    terms.license: terms
-    for terms in (
-        *_creative_commons(),
-        *_open("CC0-1.0 PDDL-1.0 Unlicense"),
-        *_open("ODC-By-1.0 etalab-2.0 OGL-UK-3.0 DL-DE-BY-2.0", "credit"),
-        *_open("MIT Apache-2.0 BSD-2-Clause BSD-3-Clause", "credit", "notice"),
-        *_open("CDLA-Permissive-1.0 CDLA-Permissive-2.0", "credit", "notice"),
-        *_open("ODbL-1.0 CDLA-Sharing-1.0", "credit", "notice", "share-alike"),
-        *_open("GPL-2.0-only GPL-2.0-or-later", "credit", "notice", "share-alike"),
-        *_open("GPL-3.0-only GPL-3.0-or-later", "credit", "notice", "share-alike"),
-        *_research_only("CrackForest-noncommercial DeepCrack-noncommercial CODEBRIM", True),
-        *_research_only("NVIDIA-noncommercial", True),  # SegFormer's pretrained encoder
-        # These forbid all sharing, or some of their terms are not published.
-        *_research_only("S2DS-academic GAPs-academic CrackIT-academic CrackTree-academic", False),
-        *_research_only("CrackVision12K-noncommercial", False),
-        Terms("LicenseRef-CrSpEE-image-rights-unclear", obligations=("credit", "no-sharing")),
-        Terms(PROPRIETARY, True, False, True, ("no-sharing",)),
-        Terms(UNKNOWN, obligations=("ask-the-owner",)),
+    yield from _open(
+        "MIT",
+        "Apache-2.0",
+        "BSD-2-Clause",
+        "BSD-3-Clause",
+        "CDLA-Permissive-1.0",
+        "CDLA-Permissive-2.0",
+        obligations=("credit", "notice"),
     )
-}
+    yield from _open(
+        "ODbL-1.0",
+        "CDLA-Sharing-1.0",
+        "GPL-2.0-only",
+        "GPL-2.0-or-later",
+        "GPL-3.0-only",
+        "GPL-3.0-or-later",
+        obligations=("credit", "notice", "share-alike"),
+    )
+    yield from _research_only(
+        "CrackForest-noncommercial",
+        "DeepCrack-noncommercial",
+        "CODEBRIM",
+        "NVIDIA-noncommercial",  # SegFormer's pretrained encoder
+        models_shareable=True,
+    )
+    # These forbid all sharing, or some of their terms are not published.
+    yield from _research_only(
+        "S2DS-academic",
+        "GAPs-academic",
+        "CrackIT-academic",
+        "CrackTree-academic",
+        "CrackVision12K-noncommercial",
+        models_shareable=False,
+    )
+    yield Terms("LicenseRef-CrSpEE-image-rights-unclear", obligations=("credit", "no-sharing"))
+    yield Terms(
+        PROPRIETARY, commercial_use=True, models_shareable=True, obligations=("no-sharing",)
+    )
+    yield Terms(UNKNOWN, obligations=("ask-the-owner",))
+
+
+KNOWN = {terms.license: terms for terms in _known_terms()}
 OBLIGATIONS = {
     "credit": "Name the authors and the licence, and say that the data was changed.",
     "notice": "Pass on the copyright notice and the licence text.",
@@ -89,11 +138,11 @@ OBLIGATIONS = {
 }
 
 
-def _squash(name: str) -> str:
+def _letters_and_digits(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
-_BY_SPELLING = {_squash(name): terms for name, terms in KNOWN.items()} | {
+_BY_SPELLING = {_letters_and_digits(name): terms for name, terms in KNOWN.items()} | {
     "proprietary": KNOWN[PROPRIETARY],
     "unknown": KNOWN[UNKNOWN],
     "cc0": KNOWN["CC0-1.0"],
@@ -104,16 +153,18 @@ _BY_SPELLING = {_squash(name): terms for name, terms in KNOWN.items()} | {
 
 def terms_of(expression: str) -> Terms:
     """The terms of one licence, however it is spaced or capitalised, or of several with AND."""
-    return combine(_one(name.strip()) for name in expression.split(" AND "))
+    return combine(_terms_of_one(name.strip()) for name in expression.split(" AND "))
 
 
-def _one(name: str) -> Terms:
-    if known := _BY_SPELLING.get(_squash(name)):
+def _terms_of_one(name: str) -> Terms:
+    known = _BY_SPELLING.get(_letters_and_digits(name))
+    if known:
         return known
     if re.fullmatch(r"LicenseRef-[A-Za-z0-9.-]+", name):
         return msgspec.structs.replace(KNOWN[UNKNOWN], license=name)
+    hint = suggest(name, [*KNOWN, "proprietary"])
     raise UserError(
-        f"license {name!r} is not one whose terms we know. {suggest(name, [*KNOWN, 'proprietary'])}"
+        f"license {name!r} is not one whose terms we know. {hint}"
         ' For other terms write license = "LicenseRef-NAME", and state commercial_use,'
         " redistributable and the permission behind them."
     )
@@ -122,24 +173,31 @@ def _one(name: str) -> Terms:
 def combine(parts: Iterable[Terms]) -> Terms:
     """The terms of something that contains all these parts."""
     distinct = set(parts)
+    names: set[str] = set()
+    obligations: set[str] = set()
+    for terms in distinct:
+        names.update(terms.license.split(" AND "))
+        obligations.update(terms.obligations)
     return Terms(
-        " AND ".join(sorted({name for terms in distinct for name in terms.license.split(" AND ")})),
-        all(terms.commercial_use for terms in distinct),
-        all(terms.redistributable for terms in distinct),
-        all(terms.models_shareable for terms in distinct),
-        tuple(duty for duty in OBLIGATIONS if any(duty in t.obligations for t in distinct)),
+        license=" AND ".join(sorted(names)),
+        commercial_use=all(terms.commercial_use for terms in distinct),
+        redistributable=all(terms.redistributable for terms in distinct),
+        models_shareable=all(terms.models_shareable for terms in distinct),
+        obligations=tuple(duty for duty in OBLIGATIONS if duty in obligations),
     )
 
 
 def permitted(terms: Terms, commercial_use: bool | None, redistributable: bool | None) -> Terms:
-    """The terms after a recorded permission (or ban) from the owner."""
-    lifted = {"non-commercial"} if commercial_use else set()
-    lifted |= {"no-sharing"} if redistributable else set()
-    lifted |= {"ask-the-owner"} if lifted else set()
+    """The terms after a recorded permission (or ban) from the owner. None changes nothing."""
+    lifted: set[str] = set()
+    if commercial_use:
+        lifted |= {"non-commercial", "ask-the-owner"}
+    if redistributable:
+        lifted |= {"no-sharing", "ask-the-owner"}
     return Terms(
-        terms.license,
-        terms.commercial_use if commercial_use is None else commercial_use,
-        terms.redistributable if redistributable is None else redistributable,
-        terms.models_shareable if redistributable is None else redistributable,
-        tuple(duty for duty in terms.obligations if duty not in lifted),
+        license=terms.license,
+        commercial_use=terms.commercial_use if commercial_use is None else commercial_use,
+        redistributable=terms.redistributable if redistributable is None else redistributable,
+        models_shareable=terms.models_shareable if redistributable is None else redistributable,
+        obligations=tuple(duty for duty in terms.obligations if duty not in lifted),
     )
