@@ -17,6 +17,7 @@ from structdamage.errors import UserError
 from structdamage.storage import PARTIAL
 
 WORK = ".cache/structdamage"
+# A finished shard, or one that a killed build left half written
 _OUR_SHARD = re.compile(rf"[\w-]+-[0-9a-f]{{16}}\.parquet|\.[0-9a-f]{{32}}{re.escape(PARTIAL)}")
 
 
@@ -24,32 +25,27 @@ class DatasetFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.cache = root / WORK / "cache"
-        self._staged, self._committed = root / WORK / "staged", root / WORK / "committed"
+        self._staged = root / WORK / "staged"
+        self._committed = root / WORK / "committed"
 
     def file(self, name: str) -> Path:
+        """Where the current version of this file is, even after a commit that was cut short."""
         committed = self._committed / name
         return committed if committed.exists() else self.root / name
 
     def info(self) -> Info | None:
+        """None if nothing was built here yet."""
         path = self.file(INFO)
-        return decode_info(path.read_bytes(), str(path)) if path.is_file() else None
+        if not path.is_file():
+            return None
+        return decode_info(path.read_bytes(), where=str(path))
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Hold the folder against other builds, having checked that it is ours to write."""
         from filelock import FileLock, Timeout
 
-        if self.root.exists() and not self.root.is_dir():
-            raise UserError(f"--out {self.root} is a file. Name a folder.")
-        if self.root.exists() and not self.file(INFO).exists():
-            ours = {"data"} if (self.root / WORK).exists() else set()
-            if others := sorted(
-                n for n in set(os.listdir(self.root)) - ours if not n.startswith(".")
-            ):
-                raise UserError(
-                    f"--out {self.root} holds other files ({others[0]}) and no dataset of ours."
-                    " Name a new or empty folder."
-                )
+        self._require_ours()
         self.cache.mkdir(parents=True, exist_ok=True)
         (self.root / WORK / ".gitignore").write_text("*\n")
         lock = FileLock(self.root / WORK / "lock", timeout=1)
@@ -84,8 +80,26 @@ class DatasetFolder:
             if path.name not in cached:
                 path.unlink()
 
+    def _require_ours(self) -> None:
+        if not self.root.exists():
+            return
+        if not self.root.is_dir():
+            raise UserError(f"--out {self.root} is a file. Name a folder.")
+        if self.file(INFO).exists():
+            return
+        others = {name for name in os.listdir(self.root) if not name.startswith(".")}
+        if (self.root / WORK).exists():
+            others.discard("data")  # the shards of a first build that was cut short
+        if others:
+            raise UserError(
+                f"--out {self.root} holds other files ({min(others)}) and no dataset of ours."
+                " Name a new or empty folder."
+            )
+
     def _move_into_place(self) -> None:
-        if self._committed.exists():
-            for path in sorted(self._committed.iterdir(), key=lambda path: path.name != CARD):
-                path.replace(self.root / path.name)
-            self._committed.rmdir()
+        if not self._committed.exists():
+            return
+        card_first = sorted(self._committed.iterdir(), key=lambda path: path.name != CARD)
+        for path in card_first:
+            path.replace(self.root / path.name)
+        self._committed.rmdir()

@@ -14,9 +14,13 @@ from structdamage.licenses.terms import Terms
 
 T = TypeVar("T")
 FORMAT_VERSION = 1  # of datasets and of models
-INFO, CARD, ATTRIBUTION = "structdamage.json", "README.md", "ATTRIBUTION.md"
-MANIFEST, FINGERPRINTS = "manifest.parquet", "fingerprints.parquet"
+INFO = "structdamage.json"
+CARD = "README.md"
+ATTRIBUTION = "ATTRIBUTION.md"
+MANIFEST = "manifest.parquet"
+FINGERPRINTS = "fingerprints.parquet"
 SplitMode = Literal["grouped", "official"]
+_SHARD_PATH = r"data/[\w-]+/\w+/[\w-]+\.parquet"
 
 
 class Shard(msgspec.Struct, frozen=True):
@@ -29,10 +33,14 @@ class Shard(msgspec.Struct, frozen=True):
     terms: Terms
     tasks: tuple[str, ...]
     rows: int
-    surfaces: dict[str, int]
-    damage_types: dict[str, int]
+    surfaces: dict[str, int]  # rows of each
+    damage_types: dict[str, int]  # rows of each
     classes: tuple[str, ...]  # that its boxes or masks hold or were drawn for
     size_bytes: int = msgspec.field(default=0, name="size")
+
+    @property
+    def pixel_source(self) -> str:
+        return self.sources[0]
 
 
 class Tally(msgspec.Struct):
@@ -56,6 +64,8 @@ class Leak(msgspec.Struct, frozen=True):
 
 
 class Info(msgspec.Struct, kw_only=True):
+    """The description of a whole dataset."""
+
     format_version: int = FORMAT_VERSION
     libraries: dict[str, str]
     splits: SplitMode
@@ -72,11 +82,10 @@ class Info(msgspec.Struct, kw_only=True):
 
     def configs(self) -> dict[str, list[Shard]]:
         """Each config and view that has rows; the default comes first."""
-        names = sorted(
-            {shard.config for shard in self.shards}, key=lambda n: (n != DEFAULT_CONFIG, n)
-        )
-        configs = {name: [shard for shard in self.shards if shard.config == name] for name in names}
-        default = configs.get(DEFAULT_CONFIG, [])
+        configs: dict[str, list[Shard]] = {DEFAULT_CONFIG: []}
+        for shard in sorted(self.shards, key=lambda shard: shard.config):
+            configs.setdefault(shard.config, []).append(shard)
+        default = configs[DEFAULT_CONFIG]
         configs[COMMERCIAL] = [shard for shard in default if shard.terms.commercial_use]
         for task in TASK_COLUMNS:
             configs[task] = [shard for shard in default if task in shard.tasks]
@@ -86,10 +95,12 @@ class Info(msgspec.Struct, kw_only=True):
         """The shards of these configs or views; without any, of the one that loads by default."""
         known = self.configs()
         names = list(configs) or list(known)[:1]
+        by_path: dict[str, Shard] = {}  # views overlap
         for name in names:
             if name not in known:
                 raise UserError(f"The dataset has no config {name!r}. {suggest(name, known)}")
-        return list({shard.path: shard for name in names for shard in known[name]}.values())
+            by_path.update({shard.path: shard for shard in known[name]})
+        return list(by_path.values())
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
@@ -100,8 +111,10 @@ class _Version(msgspec.Struct):
 
 
 def decode_versioned(data: bytes, kind: type[T], where: str) -> T:
+    """Decode JSON unless its format is newer than ours. `where` names the file in errors."""
     try:
-        if (version := msgspec.json.decode(data, type=_Version).format_version) > FORMAT_VERSION:
+        version = msgspec.json.decode(data, type=_Version).format_version
+        if version > FORMAT_VERSION:
             raise UserError(
                 f"{where} has format version {version}. Upgrade structdamage to open it."
             )
@@ -113,7 +126,7 @@ def decode_versioned(data: bytes, kind: type[T], where: str) -> T:
 def decode_info(data: bytes, where: str) -> Info:
     info = decode_versioned(data, Info, where)
     for shard in info.shards:
-        if not re.fullmatch(r"data/[\w-]+/\w+/[\w-]+\.parquet", shard.path):
+        if not re.fullmatch(_SHARD_PATH, shard.path):
             raise UserError(f"{where} names a file outside the dataset: {shard.path}.")
     return info
 
@@ -123,3 +136,8 @@ def rows_by_split(shards: Iterable[Shard]) -> dict[str, int]:
     for shard in shards:
         counts[shard.split] += shard.rows
     return {split: counts[split] for split in SPLITS if counts[split]}
+
+
+def source_names(shards: Iterable[Shard]) -> set[str]:
+    """Every source whose pixels or annotations these shards hold."""
+    return {name for shard in shards for name in shard.sources}

@@ -1,6 +1,6 @@
 """The tables beside the shards: the account of every input file, and the rows' fingerprints."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -11,14 +11,16 @@ from structdamage.dataset.info import Tally
 from structdamage.dataset.schema import MANIFEST_COLUMNS, arrow_schema
 from structdamage.dataset.tables import string_array, table_from_json, write_parquet
 
-_ROW_GROUP = 1 << 13
+_ROWS_PER_GROUP = 8192
 
 
 class Entry(msgspec.Struct, gc=False):
+    """What became of one input file."""
+
     id: str
     source: str
     source_path: str
-    status: str
+    status: str  # kept, duplicate, rejected or skipped
     reason: str | None = None
     duplicate_of: str | None = None
     conflicts: Sequence[str] = ()
@@ -38,31 +40,45 @@ def conflicting_columns(conflicts: Iterable[Sequence[str]]) -> list[str]:
 def tally(entries: list[Entry]) -> dict[str, Tally]:
     tallies: dict[str, Tally] = {}
     for entry in entries:
-        own = tallies.get(entry.source) or tallies.setdefault(entry.source, Tally())
-        own.kept += entry.status == "kept"
-        own.merged += entry.status == "duplicate"
-        own.rejected += entry.status == "rejected"
-        own.skipped += entry.status == "skipped"
-        own.repaired += bool(entry.repairs)
+        if entry.source not in tallies:
+            tallies[entry.source] = Tally()
+        counts = tallies[entry.source]
+        if entry.status == "kept":
+            counts.kept += 1
+        elif entry.status == "duplicate":
+            counts.merged += 1
+        elif entry.status == "rejected":
+            counts.rejected += 1
+        elif entry.status == "skipped":
+            counts.skipped += 1
+        if entry.repairs:
+            counts.repaired += 1
     return tallies
 
 
 def write_manifest(path: Path, entries: list[Entry]) -> None:
-    lines = msgspec.json.Encoder().encode_lines
-    parts = (entries[start : start + _ROW_GROUP] for start in range(0, len(entries), _ROW_GROUP))
-    tables = (table_from_json(lines(part), MANIFEST_COLUMNS) for part in parts)
-    write_parquet(path, arrow_schema(MANIFEST_COLUMNS), tables)
+    encoder = msgspec.json.Encoder()
+
+    def table(rows: slice) -> pa.Table:
+        return table_from_json(encoder.encode_lines(entries[rows]), MANIFEST_COLUMNS)
+
+    write_parquet(path, arrow_schema(MANIFEST_COLUMNS), map(table, _row_groups(len(entries))))
 
 
 def write_fingerprints(path: Path, ids: list[str], signatures: np.ndarray, at: list[int]) -> None:
     """`signatures[at]` belong to `ids`."""
-    kind = pa.binary(signatures[0].size)
-    schema = pa.schema({"id": pa.string(), "signature": kind})
+    signature_type = pa.binary(signatures[0].size)
+    schema = pa.schema({"id": pa.string(), "signature": signature_type})
 
-    def table(part: slice) -> pa.Table:
-        values = pa.py_buffer(signatures[at[part]])
-        column = pa.Array.from_buffers(kind, len(at[part]), [None, values])
-        return pa.Table.from_arrays([string_array(ids[part]), column], schema=schema)
+    def table(rows: slice) -> pa.Table:
+        chosen = signatures[at[rows]]
+        buffers = [None, pa.py_buffer(chosen)]  # no bitmap of nulls, then the values
+        column = pa.Array.from_buffers(signature_type, len(chosen), buffers)
+        return pa.Table.from_arrays([string_array(ids[rows]), column], schema=schema)
 
-    starts = range(0, len(ids), _ROW_GROUP)
-    write_parquet(path, schema, (table(slice(start, start + _ROW_GROUP)) for start in starts))
+    write_parquet(path, schema, map(table, _row_groups(len(ids))))
+
+
+def _row_groups(row_count: int) -> Iterator[slice]:
+    for start in range(0, row_count, _ROWS_PER_GROUP):
+        yield slice(start, start + _ROWS_PER_GROUP)

@@ -17,26 +17,32 @@ if TYPE_CHECKING:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+_HUB_ID = r"\w[\w.-]*/[\w.-]+(@\S+)?"
+
 
 class Dataset:
+    """A built dataset. It has a `folder` if it is local, and a `commit` if it is on the Hub."""
+
     def __init__(self, location: Location, commit: str | None = None) -> None:
         """With a `commit`, `location` is on the Hub even if a folder has its name."""
-        self.name, self.commit = os.fspath(location), commit or hub_commit(location, "dataset")
+        self.name = os.fspath(location)
+        self.commit = commit or hub_commit(location, "dataset")
         self.folder = None if self.commit else DatasetFolder(Path(location))
         if self.folder and not self.folder.file(INFO).is_file():
             raise UserError(
                 f"{self.name} is no built dataset: it has no {INFO}. Name the --out folder of"
                 " `structdamage build`, or ORG/NAME on the Hub."
             )
-        self.info = decode_info(self.file(INFO).read_bytes(), f"{self.name}/{INFO}")
+        self.info = decode_info(self.file(INFO).read_bytes(), where=f"{self.name}/{INFO}")
 
     def file(self, name: str) -> Path:
         """A local path; a file on the Hub is downloaded first."""
         if self.folder is None:
             from structdamage.hub.access import download
 
-            return download(self.name, "dataset", name, self.commit)
-        if not (path := self.folder.file(name)).is_file():
+            return download(self.name, kind="dataset", file=name, commit=self.commit)
+        path = self.folder.file(name)
+        if not path.is_file():
             raise UserError(f"{path} is missing. Run `structdamage build` again to restore it.")
         return path
 
@@ -44,24 +50,28 @@ class Dataset:
         return open_parquet(self.file(name))
 
     def manifest(self, *columns: str) -> "pa.Table":
+        """These columns of the manifest, or all of them."""
         return self.parquet(MANIFEST).read(columns or None)
 
     def signatures(self) -> "tuple[list[str], np.ndarray]":
         """The id and the duplicate-search signature of each row."""
         import numpy as np
 
-        file, ids = self.parquet(FINGERPRINTS), list[str]()
-        signatures = np.empty((file.metadata.num_rows, SIGNATURE_SIDE, SIGNATURE_SIDE), np.int8)
-        for batch in file.iter_batches(8192):
+        file = self.parquet(FINGERPRINTS)
+        shape = (SIGNATURE_SIDE, SIGNATURE_SIDE)
+        ids: list[str] = []
+        signatures = np.empty((file.metadata.num_rows, *shape), np.int8)
+        for batch in file.iter_batches(batch_size=8192):
             column = batch["signature"]
-            values = np.frombuffer(column.buffers()[1], np.int8).reshape(
-                -1, SIGNATURE_SIDE, SIGNATURE_SIDE
-            )
-            signatures[len(ids) : len(ids) + len(batch)] = values[column.offset :][: len(batch)]
+            _, value_buffer = column.buffers()
+            values = np.frombuffer(value_buffer, np.int8).reshape(-1, *shape)
+            in_batch = values[column.offset : column.offset + len(batch)]
+            signatures[len(ids) : len(ids) + len(batch)] = in_batch
             ids += batch["id"].to_pylist()
         return ids, signatures
 
     def rows(self, shards: Iterable[Shard], *columns: str) -> Iterator[dict[str, Any]]:
+        """These columns of every row, or all columns."""
         for shard in shards:
             file = self.parquet(shard.path)
             for group in range(file.num_row_groups):
@@ -69,15 +79,22 @@ class Dataset:
 
     def rows_with_ids(self, ids: Iterable[str], *columns: str) -> Iterator[dict[str, Any]]:
         """Reads only the row groups that hold them."""
-        wanted, manifest = set(ids), self.manifest("id", "shard")
-        places = zip(manifest["id"].to_pylist(), manifest["shard"].to_pylist())
-        for path in sorted({shard for name, shard in places if shard and name in wanted}):
+        wanted = set(ids)
+        for path in self._shards_holding(wanted):
             file = self.parquet(path)
             for group in range(file.num_row_groups):
-                names = file.read_row_group(group, ["id"])["id"].to_pylist()
-                if positions := [at for at, name in enumerate(names) if name in wanted]:
-                    table = file.read_row_group(group, ["id", *columns])
-                    yield from (table.slice(at, 1).to_pylist()[0] for at in positions)
+                group_ids = file.read_row_group(group, ["id"])["id"].to_pylist()
+                positions = [at for at, row_id in enumerate(group_ids) if row_id in wanted]
+                if not positions:
+                    continue
+                table = file.read_row_group(group, ["id", *columns])
+                for position in positions:
+                    yield table.slice(position, 1).to_pylist()[0]
+
+    def _shards_holding(self, ids: set[str]) -> list[str]:
+        manifest = self.manifest("id", "shard")
+        places = zip(manifest["id"].to_pylist(), manifest["shard"].to_pylist())
+        return sorted({path for row_id, path in places if path and row_id in ids})
 
 
 def open_parquet(path: Path) -> "pq.ParquetFile":
@@ -94,9 +111,11 @@ def open_parquet(path: Path) -> "pq.ParquetFile":
 
 def hub_commit(location: Location, kind: str) -> str | None:
     """The commit that ORG/NAME[@REVISION] stands for; None for a path. A folder ORG makes it a path."""
-    is_id = isinstance(location, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+(@\S+)?", location)
-    if not is_id or Path(str(location).split("/")[0]).is_dir():
+    if not isinstance(location, str) or not re.fullmatch(_HUB_ID, location):
+        return None
+    organisation = location.partition("/")[0]
+    if Path(organisation).is_dir():
         return None
     from structdamage.hub.access import head_commit
 
-    return head_commit(str(location), kind)
+    return head_commit(location, kind)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Classes:
+    """The type of a number that stands for one of these names."""
+
     names: tuple[str, ...]
 
 
@@ -88,43 +90,53 @@ MANIFEST_COLUMNS: dict[str, Any] = {
 def arrow_schema(columns: dict[str, Any]) -> "pa.Schema":
     import pyarrow as pa
 
-    def arrow(kind: Any) -> pa.DataType:
-        if isinstance(kind, dict):
-            return pa.struct({name: arrow(part) for name, part in kind.items()})
-        if isinstance(kind, list):
-            return pa.list_(arrow(kind[0]))
-        if kind == "image":
-            return arrow({"bytes": "binary", "path": "string"})
-        return pa.int64() if isinstance(kind, Classes) else pa.type_for_alias(kind)
-
-    features = json.dumps({"info": {"features": _json(columns)}})
-    return pa.schema(list(arrow(columns)), metadata={"huggingface": features})
+    features = json.dumps({"info": {"features": _json_feature(columns)}})
+    return pa.schema(list(_arrow_type(columns)), metadata={"huggingface": features})
 
 
-def _json(kind: Any) -> Any:
+def _arrow_type(kind: Any) -> "pa.DataType":
+    import pyarrow as pa
+
     if isinstance(kind, dict):
-        return {name: _json(part) for name, part in kind.items()}
+        return pa.struct({name: _arrow_type(field) for name, field in kind.items()})
     if isinstance(kind, list):
-        return {"feature": _json(kind[0]), "_type": "List"}
+        return pa.list_(_arrow_type(kind[0]))
+    if isinstance(kind, Classes):
+        return pa.int64()
+    if kind == "image":
+        return _arrow_type({"bytes": "binary", "path": "string"})
+    return pa.type_for_alias(kind)
+
+
+def _json_feature(kind: Any) -> dict[str, Any]:
+    if isinstance(kind, dict):
+        return {name: _json_feature(field) for name, field in kind.items()}
+    if isinstance(kind, list):
+        return {"feature": _json_feature(kind[0]), "_type": "List"}
     if isinstance(kind, Classes):
         return {"names": kind.names, "_type": "ClassLabel"}
-    return {"_type": "Image"} if kind == "image" else {"dtype": kind, "_type": "Value"}
+    if kind == "image":
+        return {"_type": "Image"}
+    return {"dtype": kind, "_type": "Value"}
 
 
 def yaml_features(names: Iterable[str], as_rgb: bool) -> list[dict[str, Any]]:
-    features = [{"name": name, **_yaml(COLUMNS[name])} for name in names]
-    for feature in features:
-        if as_rgb and feature["name"] == "image":
+    """These columns for a card. With `as_rgb`, `datasets` decodes every `image` to RGB."""
+    features = []
+    for name in names:
+        feature = {"name": name, **_yaml_feature(COLUMNS[name])}
+        if as_rgb and name == "image":
             feature["dtype"] = {"image": {"mode": "RGB"}}
+        features.append(feature)
     return features
 
 
-def _yaml(kind: Any) -> dict[str, Any]:
+def _yaml_feature(kind: Any) -> dict[str, Any]:
     if isinstance(kind, dict):
-        return {"struct": [{"name": name, **_yaml(part)} for name, part in kind.items()]}
+        return {"struct": [{"name": name, **_yaml_feature(field)} for name, field in kind.items()]}
     if isinstance(kind, list):
-        inner = _yaml(kind[0])
-        return {"list": inner.get("dtype", inner)}
+        element = _yaml_feature(kind[0])
+        return {"list": element.get("dtype", element)}
     if isinstance(kind, Classes):
         return {"dtype": {"class_label": {"names": list(kind.names)}}}
     return {"dtype": kind}

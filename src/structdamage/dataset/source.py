@@ -26,14 +26,25 @@ class Citation(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
     doi: str = ""
     url: str = ""
 
+    @property
+    def short_authors(self) -> str:
+        """At most three names. As in BibTeX, the author "others" stands for more."""
+        named = [name for name in self.authors[:3] if name != "others"]
+        if len(named) < len(self.authors):
+            return ", ".join(named) + " et al."
+        return ", ".join(named)
+
+    @property
+    def link(self) -> str:
+        return f"https://doi.org/{self.doi}" if self.doi else self.url
+
 
 class Source(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     origin: Literal["publisher", "repackaged", "user"] = "user"
     publisher: str = ""  # shared by releases of one publisher
-    contains: tuple[
-        str, ...
-    ] = ()  # sources whose pictures it holds as crops, which no search finds
+    # Sources whose pictures it holds as crops, which no search finds
+    contains: tuple[str, ...] = ()
     synthetic: bool = False
 
     # Who made it
@@ -92,19 +103,20 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def terms(self) -> Terms:
-        return permitted(terms_of(self.license), self.commercial_use, self.redistributable)
+        """Those of its licence, after any recorded permission or ban."""
+        return permitted(
+            terms_of(self.license),
+            commercial_use=self.commercial_use,
+            redistributable=self.redistributable,
+        )
 
     @property
     def credit(self) -> str:
         if self.attribution:
             return self.attribution
         cited = self.citation
-        named = [name for name in cited.authors[:3] if name != "others"]
-        authors = ", ".join(named) + (" et al." if len(named) < len(cited.authors) else "")
-        link = f"https://doi.org/{cited.doi}" if cited.doi else cited.url
-        return ", ".join(
-            map(str, filter(None, [self.title or self.name, authors, cited.year, link]))
-        )
+        details = [self.title or self.name, cited.short_authors, cited.year, cited.link]
+        return ", ".join(str(detail) for detail in details if detail)
 
     @property
     def formats(self) -> tuple[str, ...]:
@@ -115,10 +127,14 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """How its groups are known."""
         if self.group_basis:
             return self.group_basis
+        if self.group == "folder":
+            return "Folders"
         if self.group:
-            return "Folders" if self.group == "folder" else "Names"
-        if self.tile or "sequences" in self.formats:
-            return "The parent photo" if self.tile else "The specimen"
+            return "Names"
+        if self.tile:
+            return "The parent photo"
+        if "sequences" in self.formats:
+            return "The specimen"
         return "Pixels only"
 
     def summary(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@
 """
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,48 +16,51 @@ import pyarrow.parquet as pq
 from structdamage.dataset.schema import IMAGE_COLUMNS, arrow_schema
 from structdamage.storage import whole_file
 
+# Pictures are compressed already, and statistics of them or of signatures would help no query.
+_BULK_COLUMNS = (*(f"{name}.bytes" for name in IMAGE_COLUMNS), "signature")
+
 
 def table_from_json(lines: bytes, columns: dict[str, Any]) -> pa.Table:
+    """A table from one JSON object to a line."""
     schema = arrow_schema(columns)
     if not lines:
         return pa.Table.from_batches([], schema)
     reading = pyarrow.json.ReadOptions(use_threads=False, block_size=min(len(lines), 1 << 30))
     parsing = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
-    return pyarrow.json.read_json(io.BytesIO(lines), reading, parsing)
+    return pyarrow.json.read_json(io.BytesIO(lines), read_options=reading, parse_options=parsing)
 
 
 def binary_array(values: Sequence[bytes | None], kind: Any = None) -> pa.Array:
-    offsets = np.cumsum([0, *(len(value or b"") for value in values)], dtype=np.int32)
-    buffers = [
-        _present(values),
-        pa.py_buffer(offsets),
-        pa.py_buffer(b"".join(filter(None, values))),
-    ]
+    """`kind` is an Arrow type of the same layout as binary, which is the default."""
+    sizes_bytes = [len(value or b"") for value in values]
+    offsets = np.cumsum([0, *sizes_bytes], dtype=np.int32)
+    data = b"".join(filter(None, values))
+    buffers = [_validity_bitmap(values), pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(kind or pa.binary(), len(values), buffers)
 
 
 def string_array(values: Iterable[str | None]) -> pa.Array:
-    return binary_array(
-        [None if value is None else value.encode() for value in values], pa.string()
-    )
+    encoded = [None if value is None else value.encode() for value in values]
+    return binary_array(encoded, pa.string())
 
 
 def image_array(files: Sequence[bytes | None], names: Iterable[str | None]) -> pa.Array:
+    """Picture files as `datasets` stores them."""
     children = [binary_array(files), string_array(names)]
     kind = pa.struct({"bytes": pa.binary(), "path": pa.string()})
-    return pa.Array.from_buffers(kind, len(files), [_present(files)], children=children)
+    return pa.Array.from_buffers(kind, len(files), [_validity_bitmap(files)], children=children)
 
 
-def _present(values: Sequence[object]) -> pa.Buffer:
-    return pa.py_buffer(
-        np.packbits([value is not None for value in values] or [False], bitorder="little")
-    )
+def _validity_bitmap(values: Sequence[object]) -> pa.Buffer:
+    """Arrow's record of which values are not null."""
+    is_valid = [value is not None for value in values]
+    return pa.py_buffer(np.packbits(is_valid or [False], bitorder="little"))
 
 
 def write_parquet(path: Path, schema: pa.Schema, row_groups: Iterable[pa.Table]) -> None:
-    """Write a file that appears whole or not at all. Pictures are compressed already."""
-    plain = [name for name in _leaves(schema) if name not in _BULK]
-    compression = dict.fromkeys(plain, "zstd") | dict.fromkeys(_BULK, "none")
+    """Write a file that appears whole or not at all."""
+    small_columns = [name for name in _leaf_names(schema) if name not in _BULK_COLUMNS]
+    compression = dict.fromkeys(small_columns, "zstd") | dict.fromkeys(_BULK_COLUMNS, "none")
     with (
         whole_file(path) as partial,
         pq.ParquetWriter(
@@ -65,7 +68,7 @@ def write_parquet(path: Path, schema: pa.Schema, row_groups: Iterable[pa.Table])
             schema,
             compression=compression,
             use_dictionary=False,
-            write_statistics=plain,
+            write_statistics=small_columns,
             write_page_index=True,
             # A page ends only between batches, and small pages stay in the processor's cache.
             write_batch_size=16 if "image" in schema.names else 1024,
@@ -75,13 +78,15 @@ def write_parquet(path: Path, schema: pa.Schema, row_groups: Iterable[pa.Table])
             writer.write_table(table)
 
 
-_BULK = (*(f"{name}.bytes" for name in IMAGE_COLUMNS), "signature")
-
-
-def _leaves(fields: Iterable[pa.Field], prefix: str = "") -> Iterable[str]:
+def _leaf_names(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[str]:
     """Column names as Parquet spells them."""
     for field in fields:
-        name, kind = prefix + field.name, field.type
+        name = prefix + field.name
+        kind = field.type
         while pa.types.is_list(kind):
-            name, kind = f"{name}.list.element", kind.value_type
-        yield from _leaves(kind, f"{name}.") if pa.types.is_struct(kind) else [name]
+            name += ".list.element"
+            kind = kind.value_type
+        if pa.types.is_struct(kind):
+            yield from _leaf_names(kind, prefix=f"{name}.")
+        else:
+            yield name
