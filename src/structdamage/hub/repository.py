@@ -1,6 +1,5 @@
 """A Hub repository, changed in one commit or not at all."""
 
-import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -9,22 +8,29 @@ import httpx2
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, GitCommitInfo, HfApi
 
 from structdamage.errors import UserError
-from structdamage.hub.access import explained, status_of
+from structdamage.hub.access import explained
+from structdamage.hub.retries import retried
 
 T = TypeVar("T")
-_RETRY_WAITS_S = (1, 2, 4, 8, 16)
+_FILES_OF_A_NEW_REPOSITORY = {".gitattributes", "README.md"}
 
 
 class Repository:
+    """A repository as it was when opened: its `head` commit and the names of its `files`."""
+
     def __init__(self, name: str, kind: str, private: bool) -> None:
-        """Creates it if need be."""
-        self.name, self.kind, self._api = name, kind, HfApi()
+        """Creates it if need be. `kind` is "dataset" or "model"."""
+        self.name = name
+        self.kind = kind
+        self._api = HfApi()
         self._call(
             lambda: self._api.create_repo(name, repo_type=kind, private=private, exist_ok=True)
         )
         state = self._call(lambda: self._api.repo_info(name, repo_type=kind))
-        self.head, self.is_private = str(state.sha), state.private is True
-        self.files = {file.rfilename for file in getattr(state, "siblings", None) or ()}
+        self.head = str(state.sha)
+        self.is_private = state.private is True
+        siblings = getattr(state, "siblings", None) or ()
+        self.files = {sibling.rfilename for sibling in siblings}
         # Creating a repository that exists leaves its visibility as it was.
         if private and not self.is_private:
             raise UserError(
@@ -32,7 +38,9 @@ class Repository:
             )
 
     def require_ours(self, marker: str) -> None:
-        if marker not in self.files and (others := self.files - {".gitattributes", "README.md"}):
+        """Refuse a repository that is in use but lacks `marker`, a file that we always push."""
+        others = self.files - _FILES_OF_A_NEW_REPOSITORY
+        if others and marker not in self.files:
             raise UserError(
                 f"{self.name} holds other files ({min(others)}) and nothing that we pushed."
                 " Choose a new or empty repository."
@@ -41,36 +49,14 @@ class Repository:
     def commit(
         self, files: dict[str, Path], delete: Iterable[str], message: str, tag: str | None
     ) -> str:
-        """Files that are there already are not sent again, so a second run resumes the first."""
-        tags = (
-            self._call(lambda: self._api.list_repo_refs(self.name, repo_type=self.kind)).tags
-            if tag
-            else []
-        )
-        tagged = next((ref.target_commit for ref in tags if ref.name == tag), None)
-        # The title tells the content, so this very release may be pushed again under its tag.
-        if tagged and (tagged != self.head or self._call(self._commits)[0].title != message):
-            raise UserError(f"{self.name} has the tag {tag} already. Choose another.")
-        stale = [CommitOperationDelete(name) for name in sorted(self.files.intersection(delete))]
+        """Add `files`, delete those of `delete` that exist, and return the commit's id.
 
-        def attempt() -> str:
-            # A commit can land although its answer is lost.
-            if self._api.repo_info(self.name, repo_type=self.kind).sha != self.head:
-                last, *earlier = self._commits()
-                if last.title == message and earlier and earlier[0].commit_id == self.head:
-                    return last.commit_id
-                raise UserError(f"{self.name} changed during the push. Run the command again.")
-            added = [CommitOperationAdd(name, path) for name, path in files.items()]
-            # Unlike `upload_folder`, this is one commit however many files there are.
-            return self._api.create_commit(
-                self.name,
-                [*added, *stale],
-                commit_message=message,
-                repo_type=self.kind,
-                parent_commit=self.head,
-            ).oid
-
-        commit = self._call(attempt)
+        Files that are there already are not sent again, so a second run resumes the first.
+        """
+        if tag:
+            self._require_free_tag(tag, message)
+        stale = sorted(self.files.intersection(delete))
+        commit = self._call(lambda: self._commit_once(files, stale, message))
         if tag:
             self._call(
                 lambda: self._api.create_tag(
@@ -79,19 +65,45 @@ class Repository:
             )
         return commit
 
+    def _require_free_tag(self, tag: str, message: str) -> None:
+        refs = self._call(lambda: self._api.list_repo_refs(self.name, repo_type=self.kind))
+        commit_of_tag = {ref.name: ref.target_commit for ref in refs.tags}
+        if tag not in commit_of_tag:
+            return
+        # The title tells the content, so this very release may be pushed again under its tag.
+        if commit_of_tag[tag] == self.head and self._call(self._commits)[0].title == message:
+            return
+        raise UserError(f"{self.name} has the tag {tag} already. Choose another.")
+
+    def _commit_once(self, files: dict[str, Path], stale: list[str], message: str) -> str:
+        """Safe to repeat, since a commit can land although its answer is lost."""
+        if self._api.repo_info(self.name, repo_type=self.kind).sha != self.head:
+            return self._landed_commit(message)
+        additions = [CommitOperationAdd(name, path) for name, path in files.items()]
+        deletions = [CommitOperationDelete(name) for name in stale]
+        # Unlike `upload_folder`, this is one commit however many files there are.
+        return self._api.create_commit(
+            self.name,
+            [*additions, *deletions],
+            commit_message=message,
+            repo_type=self.kind,
+            parent_commit=self.head,
+        ).oid
+
+    def _landed_commit(self, message: str) -> str:
+        """The commit that moved the branch from `head`, provided that it is ours."""
+        last, *earlier = self._commits()
+        if last.title == message and earlier and earlier[0].commit_id == self.head:
+            return last.commit_id
+        raise UserError(f"{self.name} changed during the push. Run the command again.")
+
     def _commits(self) -> list[GitCommitInfo]:
+        """The newest comes first."""
         return self._api.list_repo_commits(self.name, repo_type=self.kind)
 
     def _call(self, request: Callable[[], T]) -> T:
         with explained(self.name):
-            for wait in _RETRY_WAITS_S:
-                try:
-                    return _unwrapped(request)
-                except httpx2.HTTPError as error:
-                    if (status_of(error) or 500) not in (408, 429, 500, 502, 503, 504):
-                        raise
-                time.sleep(wait)
-            return _unwrapped(request)
+            return retried(lambda: _unwrapped(request))
 
 
 def _unwrapped(request: Callable[[], T]) -> T:
