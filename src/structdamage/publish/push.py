@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,23 +9,25 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from structdamage.dataset.folder import DatasetFolder
-from structdamage.dataset.info import INFO, Shard
+from structdamage.dataset.info import INFO
 from structdamage.dataset.reader import Dataset
-from structdamage.errors import UserError, suggest
+from structdamage.errors import UserError
 from structdamage.models.checkpoint import MODEL_INFO
+from structdamage.publish.excerpt import Excerpt
 from structdamage.publish.push_model import push_model
-from structdamage.publish.release import Part, describe
+from structdamage.publish.release import Release
+from structdamage.publish.selection import (
+    ShardSelection,
+    Withheld,
+    refuse_dropped_sources,
+    select_shards,
+    staying_shards,
+    still_withheld,
+)
 from structdamage.storage import Location, digest
 
 if TYPE_CHECKING:
     from structdamage.hub.repository import Repository
-
-
-class Withheld(msgspec.Struct):
-    sources: list[str]
-    config: str
-    license: str
-    rows: int
 
 
 class PushResult(msgspec.Struct):
@@ -48,92 +49,98 @@ def push(
     include_restricted: bool = False,
     remove: Sequence[str] = (),
 ) -> PushResult:
-    """One atomic commit. A dry run lists what would be sent, without contacting the Hub."""
+    """Publish to the Hugging Face Hub in one commit, withholding what may not be shared.
+
+    A push that is cut short leaves the earlier revision, and running it again resumes.
+
+    Args:
+        folder: A built dataset or a trained model.
+        repository: ORG/NAME on the Hub. It is created if need be.
+        private: Create the repository private, and refuse it if it exists and is public.
+        tag: A tag for the commit.
+        dry_run: Only list what would be sent, without contacting the Hub.
+        configs: The dataset's configs to push; by default, all. Others stay on the Hub as they are.
+        include_restricted: Send the rows that may not be shared too. Needs `private`.
+        remove: Sources that are on the Hub and may be dropped from it.
+
+    Returns:
+        The commit, the size of each file and, for a dataset, the rows sent and withheld.
+
+    Raises:
+        UserError: The arguments are wrong; the terms let nothing be sent; the repository holds
+            someone else's files or has the tag already; a source that `remove` does not name
+            would be dropped; or the Hub refuses or keeps failing.
+    """
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository):
         raise UserError(f"{repository} is no repository name. Write ORG/NAME.")
     if include_restricted and not private:
         raise UserError("--include-restricted needs --private as well.")
     if Path(folder, MODEL_INFO).is_file():
-        return PushResult(repository, *push_model(Path(folder), repository, private, tag, dry_run))
+        commit, sizes_bytes = push_model(
+            Path(folder), repository, private=private, tag=tag, dry_run=dry_run
+        )
+        return PushResult(repository=repository, commit=commit, files=sizes_bytes)
     if not DatasetFolder(Path(folder)).file(INFO).is_file():
         raise UserError(f"{folder} is neither a built dataset nor a trained model.")
+
     dataset = Dataset(Path(folder))
-    built = sorted({shard.config for shard in dataset.info.shards})
-    for name in set(configs) - set(built):
-        raise UserError(
-            f"--config {name}: only whole configs can be pushed. {suggest(name, built)}"
-        )
-    chosen = [shard for shard in dataset.info.shards if shard.config in (configs or built)]
-    sent = [shard for shard in chosen if include_restricted or shard.terms.redistributable]
-    held = [shard for shard in chosen if shard not in sent]
-    if not sent:
-        names = ", ".join(sorted({name for shard in held for name in shard.sources}))
-        raise UserError(
-            f"No row of {names} may be passed on. State the licence or a permission in source.toml"
-            " and build again, or push with --private --include-restricted."
-        )
-    withheld = Counter[str]()
-    for shard in held:
-        withheld[shard.sources[0]] += shard.rows
+    selection = select_shards(dataset.info, configs, include_restricted=include_restricted)
+    local = Excerpt(dataset, selection.sent, with_restricted=include_restricted)
+    release = Release(repository, local, selection.withheld_rows_by_source())
     with tempfile.TemporaryDirectory() as scratch:
-        parts = [Part(dataset, sent, include_restricted)]
-        files, stale, commit = parts[0].scrub(Path(scratch)), set[str](), None
+        files = local.scrub(Path(scratch))
+        target = None
+        stale: set[str] = set()
         if not dry_run:
-            from structdamage.hub.repository import Repository
-
-            target = Repository(repository, "dataset", private)
-            target.require_ours(INFO)
-            if INFO in target.files:
-                replaced = {shard.config for shard in chosen}
-                parts.append(rest := _rest_on_hub(target, replaced, sent, remove))
-                earlier = rest.dataset.info
-                withheld |= {
-                    n: r
-                    for n, r in earlier.withheld.items()
-                    if earlier.sources[n].config not in replaced
-                }
-                stale = {s.path for s in earlier.shards} - {
-                    s.path for part in parts for s in part.shards
-                }
-        files |= describe(parts, withheld, repository, Path(scratch))
-        sizes = {name: path.stat().st_size for name, path in files.items()}
-        if not dry_run:
-            # A shard's name tells its content, so one that is there needs no hashing either.
-            new = {
-                n: p for n, p in files.items() if n not in target.files or not n.startswith("data/")
-            }
-            message = f"Release {digest(files[INFO].read_bytes())}"
-            commit = target.commit(new, stale, message, tag)
-    rows = {
-        name: sum(s.rows for s in sent if s.config == name)
-        for name in sorted({s.config for s in sent})
-    }
-    return PushResult(repository, commit, sizes, rows, _summary(held))
+            target = _open_repository(repository, private=private)
+            stale = _merge_earlier_revision(release, target, selection=selection, remove=remove)
+        files |= release.describe(Path(scratch))
+        sizes_bytes = {name: path.stat().st_size for name, path in files.items()}
+        commit = _commit(target, files, stale=stale, tag=tag) if target else None
+    return PushResult(
+        repository=repository,
+        commit=commit,
+        files=sizes_bytes,
+        rows=selection.sent_rows_by_config(),
+        withheld=selection.withheld_summary(),
+    )
 
 
-def _rest_on_hub(
-    target: "Repository", replaced: set[str], sent: list[Shard], remove: Sequence[str]
-) -> Part:
-    """What stays of the earlier revision: the configs that this push does not replace."""
-    remote = Dataset(target.name, target.head)
-    staying = [
-        shard
-        for shard in remote.info.shards
-        if shard.config not in replaced
-        and (target.is_private or shard.terms.redistributable)
-        and not set(shard.sources) & set(remove)
-    ]
-    after = {shard.sources[0] for shard in (*sent, *staying)}
-    for name in sorted({shard.sources[0] for shard in remote.info.shards} - after - set(remove)):
-        raise UserError(
-            f"This push would drop the source {name} from {target.name}. Build it into the dataset"
-            f" under terms that allow sharing, or confirm with --remove {name}."
-        )
-    return Part(remote, staying, target.is_private)
+def _open_repository(name: str, *, private: bool) -> "Repository":
+    # The Hub's client is slow to import, and a dry run does without it.
+    from structdamage.hub.repository import Repository
+
+    target = Repository(name, kind="dataset", private=private)
+    target.require_ours(INFO)
+    return target
 
 
-def _summary(held: list[Shard]) -> list[Withheld]:
-    rows = Counter[tuple[tuple[str, ...], str, str]]()
-    for shard in held:
-        rows[shard.sources, shard.config, shard.terms.license] += shard.rows
-    return [Withheld(list(names), config, terms, n) for (names, config, terms), n in rows.items()]
+def _merge_earlier_revision(
+    release: Release, target: "Repository", *, selection: ShardSelection, remove: Sequence[str]
+) -> set[str]:
+    """Add what stays on the Hub to `release`, and return the paths of the shards that go."""
+    if INFO not in target.files:
+        return set()
+    earlier = Dataset(target.name, commit=target.head)
+    staying = staying_shards(earlier.info, selection, remove=remove, is_private=target.is_private)
+    refuse_dropped_sources(
+        before=earlier.info.shards,
+        after=[*selection.sent, *staying],
+        remove=remove,
+        repository=target.name,
+    )
+    release.keep(
+        Excerpt(earlier, staying, with_restricted=target.is_private),
+        withheld_rows=still_withheld(earlier.info, selection),
+    )
+    return {shard.path for shard in earlier.info.shards} - {shard.path for shard in release.shards}
+
+
+def _commit(
+    target: "Repository", files: dict[str, Path], *, stale: set[str], tag: str | None
+) -> str:
+    # A shard's name tells its content, so one that is there needs no hashing either.
+    shards_there = {name for name in target.files if name.startswith("data/")}
+    to_send = {name: path for name, path in files.items() if name not in shards_there}
+    message = f"Release {digest(files[INFO].read_bytes())}"
+    return target.commit(to_send, delete=stale, message=message, tag=tag)

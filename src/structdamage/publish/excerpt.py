@@ -1,0 +1,113 @@
+"""Some shards of a dataset, with nothing in or beside them that tells of the other rows."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from structdamage.dataset.info import FINGERPRINTS, Leak, Shard, source_names
+from structdamage.dataset.manifest import Entry, conflicting_columns
+from structdamage.dataset.reader import Dataset
+from structdamage.dataset.tables import string_array, write_parquet
+from structdamage.storage import digest
+
+
+class Excerpt:
+    """Some shards of a dataset, with the manifest entries that may go with them.
+
+    Those are the entries of the shards' rows and of the copies that were merged into them.
+    Unless `with_restricted`, a copy from a source that may not be shared is hidden.
+    """
+
+    def __init__(self, dataset: Dataset, shards: list[Shard], *, with_restricted: bool) -> None:
+        self.dataset = dataset
+        self.shards = shards
+        paths = {shard.path for shard in shards}
+        nameable_sources = {
+            name
+            for name, source in dataset.info.sources.items()
+            if with_restricted or source.terms.redistributable
+        }
+        manifest = msgspec.convert(dataset.manifest().to_pylist(), list[Entry])
+        survivors = {entry.id: entry for entry in manifest if entry.shard in paths}
+
+        copies_by_survivor: dict[str, list[Entry]] = defaultdict(list)
+        self._hidden_ids_by_shard: dict[str, set[str]] = defaultdict(set)
+        for entry in manifest:
+            if entry.duplicate_of not in survivors:
+                continue
+            survivor = survivors[entry.duplicate_of]
+            if entry.source in nameable_sources:
+                copies_by_survivor[survivor.id].append(entry)
+            else:
+                self._hidden_ids_by_shard[str(survivor.shard)].add(entry.id)
+
+        self._row_ids = list(survivors)
+        self.entries: list[Entry] = []
+        for survivor in survivors.values():
+            copies = copies_by_survivor[survivor.id]
+            # Worked out anew, or a conflict would betray a hidden copy.
+            survivor.conflicts = conflicting_columns(copy.conflicts for copy in copies)
+            self.entries += [survivor, *copies]
+
+    def source_names(self) -> set[str]:
+        """Every source that its shards or entries name."""
+        return source_names(self.shards) | {entry.source for entry in self.entries}
+
+    def leaks(self) -> list[Leak]:
+        pixel_sources = {shard.pixel_source for shard in self.shards}
+        return [leak for leak in self.dataset.info.leaks if leak.source in pixel_sources]
+
+    def fingerprints(self) -> Iterator[pa.Table]:
+        file = self.dataset.parquet(FINGERPRINTS)
+        row_ids = string_array(self._row_ids)
+        for group in range(file.num_row_groups):
+            table = file.read_row_group(group)
+            included = table.filter(pc.is_in(table["id"], row_ids))
+            if included.num_rows:
+                yield included
+
+    def scrub(self, folder: Path) -> dict[str, Path]:
+        """The file of each shard, written anew in `folder` where `duplicates` names a hidden row.
+
+        Such a shard gets a new path in `shards`. Known fault: `entries` keep its old one.
+        """
+        files = {}
+        scrubbed = []
+        for shard in self.shards:
+            hidden_ids = self._hidden_ids_by_shard.get(shard.path)
+            if hidden_ids:
+                rewritten = self._rewrite(shard, hidden_ids, folder)
+                scrubbed.append(rewritten)
+                files[rewritten.path] = folder / rewritten.path
+            else:
+                scrubbed.append(shard)
+                files[shard.path] = self.dataset.file(shard.path)
+        self.shards = scrubbed
+        return files
+
+    def _rewrite(self, shard: Shard, hidden_ids: set[str], folder: Path) -> Shard:
+        # A shard's name tells its content, so it needs a new digest.
+        without_digest = shard.path.rpartition("-")[0]
+        path = f"{without_digest}-{digest(shard.path, sorted(hidden_ids))}.parquet"
+        original = self.dataset.parquet(shard.path)
+        row_groups = (
+            _without_duplicates(original.read_row_group(group), hidden_ids)
+            for group in range(original.num_row_groups)
+        )
+        file = folder / path
+        write_parquet(file, original.schema_arrow, row_groups)
+        return msgspec.structs.replace(shard, path=path, size_bytes=file.stat().st_size)
+
+
+def _without_duplicates(table: pa.Table, hidden_ids: set[str]) -> pa.Table:
+    """The table without these ids in its `duplicates` column."""
+    index = table.schema.get_field_index("duplicates")
+    field = table.field(index)
+    visible = []
+    for copy_ids in table[index].to_pylist():
+        visible.append([copy_id for copy_id in copy_ids if copy_id not in hidden_ids])
+    return table.set_column(index, field, pa.array(visible, field.type))
