@@ -3,35 +3,26 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
 
 from structdamage.cards.dataset_card import attribution, credited
 from structdamage.csvfile import as_csv
-from structdamage.dataset.info import ATTRIBUTION, rows_by_split
+from structdamage.dataset.info import ATTRIBUTION, Shard, rows_by_split
 from structdamage.dataset.reader import Dataset, open_parquet
 from structdamage.dataset.views import TASK_COLUMNS
 from structdamage.errors import UserError, suggest
-from structdamage.exports.formats import FORMATS, Exported, Format
+from structdamage.exports import outlines
+from structdamage.exports.formats import FORMATS
+from structdamage.exports.formats.base import COLUMNS_READ, Exported, Format, StoredRow
 from structdamage.licenses.terms import check_use
 from structdamage.storage import Location, whole_folder
 from structdamage.taxonomy import IDS
 from structdamage.workers import Workers
 
-_TERMS = ("id", "license", "attribution", "commercial_use", "redistributable")
-_READ = (
-    *_TERMS,
-    "image_id",
-    "source",
-    "image",
-    "width",
-    "height",
-    "label",
-    "damaged",
-    "objects",
-    "mask",
-)
+_LICENSE_COLUMNS = ("file", "id", "license", "attribution", "commercial_use", "redistributable")
 
 
 class ExportResult(msgspec.Struct):
@@ -43,6 +34,15 @@ class ExportResult(msgspec.Struct):
     worst_polygon_iou: float | None
 
 
+class _RowGroup(msgspec.Struct, kw_only=True):
+    """One worker's task."""
+
+    writer: Format
+    shard_file: Path
+    index: int
+    split: str
+
+
 def export(
     dataset: Location,
     *,
@@ -52,60 +52,121 @@ def export(
     use: str | None = None,
     workers: int | None = None,
 ) -> ExportResult:
-    """A task view as the config picks the annotations: `damage` folders, `segmentation` polygons."""
+    """Write a dataset for other tools, with each picture's licence and credit.
+
+    Args:
+        dataset: A built folder, or ORG/NAME on the Hub.
+        format: "imagefolder", "coco", "yolo" or "masks".
+        out: A new or empty folder. It stays so if the export fails.
+        configs: The configs or views to export; by default, the one that loads by default.
+            A task view also picks the annotations: `damage` gives folders of damaged and
+            undamaged pictures, and `segmentation` gives YOLO polygons.
+        use: "commercial" or "redistribute", to leave out the rows whose terms forbid that.
+        workers: The number of processes; by default, one for each core.
+
+    Returns:
+        The rows written to each split, those left out and why, and for YOLO polygons how well
+        they match their masks.
+
+    Raises:
+        UserError: The dataset cannot be opened; the format, a config or the use is unknown;
+            `out` is not empty; or no row has annotations that the format can hold.
+    """
     check_use(use)
     if format not in FORMATS:
         raise UserError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
-    configs = [configs] if isinstance(configs, str) else configs
-    opened, (kind, choices) = Dataset(dataset), FORMATS[format]
+    if isinstance(configs, str):
+        configs = [configs]
+    opened = Dataset(dataset)
     selected = opened.info.select(configs)
     permitted = [shard for shard in selected if shard.terms.allows(use)]
-    if views := set(configs) & set(TASK_COLUMNS):
-        choices = [
-            own for tasks in choices if (own := tuple(t for t in tasks if t in views))
-        ] or choices
-    available = {task for shard in permitted for task in shard.tasks}
-    if not (tasks := next((own for own in choices if available.intersection(own)), None)):
-        needed = " or ".join(task for own in choices for task in own)
-        rows = f"row that allows --use {use}" if use else "row"
-        raise UserError(
-            f"No {rows} is annotated for {needed}. Choose another --format or --config."
-        )
+    tasks = _choose_tasks(_task_choices(FORMATS[format], configs), permitted, use)
     shards = [shard for shard in permitted if set(tasks) & set(shard.tasks)]
-    writer = kind(tasks, sorted({IDS[name] for shard in shards for name in shard.classes}))
+
     with whole_folder(Path(out)) as folder, Workers(workers) as pool:
-        jobs = [
-            (writer, opened.file(shard.path), group, shard.split, folder)
-            for shard in shards
-            for group in range(opened.parquet(shard.path).num_row_groups)
-        ]
-        exported = [entry for part in pool.map(_export_group, jobs, "Exporting") for entry in part]
-        writer.finish(exported, folder)
-        terms = ([entry.file, *(entry.row[key] for key in _TERMS)] for entry in exported)
-        (folder / "licenses.csv").write_bytes(as_csv(["file", *_TERMS], terms).encode())
-        (folder / ATTRIBUTION).write_bytes(attribution(credited(opened.info, shards)).encode())
-    left_out = Counter[str]()
-    for shard in selected:
-        if shard not in shards:
-            reason = (
-                f"not annotated for {' or '.join(tasks)}"
-                if shard in permitted
-                else f"forbid --use {use}"
-            )
-            left_out[reason] += shard.rows
-    overlaps = [entry.overlap for entry in exported if entry.overlap and entry.overlap[1]]
-    pooled = sum(a for a, _ in overlaps) / sum(b for _, b in overlaps) if overlaps else None
-    worst = min((a / b for a, b in overlaps), default=None)
-    return ExportResult(str(out), list(tasks), rows_by_split(shards), dict(left_out), pooled, worst)
+        writer = FORMATS[format](folder=folder, tasks=tasks, class_ids=_class_ids(shards))
+        exported: list[Exported] = []
+        for images in pool.map(_export_row_group, _row_groups(opened, shards, writer), "Exporting"):
+            exported += images
+        writer.finish(exported)
+        writer.write_file("licenses.csv", _license_table(exported).encode())
+        writer.write_file(ATTRIBUTION, attribution(credited(opened.info, shards)).encode())
+
+    overlaps = [image.overlap for image in exported if image.overlap and image.overlap.union_px]
+    return ExportResult(
+        out=str(out),
+        tasks=list(tasks),
+        rows=rows_by_split(shards),
+        left_out=_left_out(selected, tasks, use),
+        polygon_iou=outlines.pooled(overlaps).iou if overlaps else None,
+        worst_polygon_iou=min((overlap.iou for overlap in overlaps), default=None),
+    )
 
 
-def _export_group(job: tuple[Format, Path, int, str, Path]) -> list[Exported]:
-    writer, path, group, split, out = job
+def _task_choices(format: type[Format], configs: Sequence[str]) -> list[tuple[str, ...]]:
+    """The format's choices, narrowed to the task views among `configs` if it can hold any."""
+    views = set(configs) & set(TASK_COLUMNS)
+    narrowed = []
+    for tasks in format.task_choices:
+        asked_for = tuple(task for task in tasks if task in views)
+        if asked_for:
+            narrowed.append(asked_for)
+    return narrowed or list(format.task_choices)
+
+
+def _choose_tasks(
+    choices: list[tuple[str, ...]], shards: list[Shard], use: str | None
+) -> tuple[str, ...]:
+    """The first choice for which some row is annotated."""
+    available = {task for shard in shards for task in shard.tasks}
+    for tasks in choices:
+        if available.intersection(tasks):
+            return tasks
+    needed = " or ".join(task for tasks in choices for task in tasks)
+    row = f"row that allows --use {use}" if use else "row"
+    raise UserError(f"No {row} is annotated for {needed}. Choose another --format or --config.")
+
+
+def _class_ids(shards: list[Shard]) -> list[int]:
+    return sorted({IDS[name] for shard in shards for name in shard.classes})
+
+
+def _row_groups(dataset: Dataset, shards: list[Shard], writer: Format) -> list[_RowGroup]:
+    groups = []
+    for shard in shards:
+        file = dataset.file(shard.path)
+        for index in range(open_parquet(file).num_row_groups):
+            groups.append(_RowGroup(writer=writer, shard_file=file, index=index, split=shard.split))
+    return groups
+
+
+def _export_row_group(group: _RowGroup) -> list[Exported]:
+    batches = open_parquet(group.shard_file).iter_batches(
+        batch_size=16, row_groups=[group.index], columns=list(COLUMNS_READ), use_threads=False
+    )
     exported = []
-    batches = open_parquet(path).iter_batches(16, [group], list(_READ), use_threads=False)
-    for row in (row for batch in batches for row in batch.to_pylist()):
-        # Unique even ignoring case, and free of the source's own words such as "test".
-        stem = f"{re.sub(r'[^a-z0-9]', '', row['source'].lower())[:24]}_{row['image_id']}"
-        exported.append(writer.write(row, split, stem, out))
-        del row["mask"], row["objects"]
+    for batch in batches:
+        for row in batch.to_pylist():
+            exported.append(group.writer.write(row, group.split, _file_stem(row)))
     return exported
+
+
+def _file_stem(row: StoredRow) -> str:
+    """Unique even ignoring case, and free of the source's own words such as "test"."""
+    source = re.sub(r"[^a-z0-9]", "", row["source"].lower())
+    return f"{source[:24]}_{row['image_id']}"
+
+
+def _license_table(exported: list[Exported]) -> str:
+    return as_csv(_LICENSE_COLUMNS, map(attrgetter(*_LICENSE_COLUMNS), exported))
+
+
+def _left_out(selected: list[Shard], tasks: tuple[str, ...], use: str | None) -> dict[str, int]:
+    """How many of the selected rows are not exported, by reason."""
+    rows = Counter[str]()
+    for shard in selected:
+        if not shard.terms.allows(use):
+            rows[f"forbid --use {use}"] += shard.rows
+        elif not set(tasks) & set(shard.tasks):
+            rows[f"not annotated for {' or '.join(tasks)}"] += shard.rows
+    return dict(rows)
