@@ -1,18 +1,34 @@
 """The dataset's card and attribution file, generated from its description."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from structdamage.cards.attribution import bibtex, hub_license, license_links
+from structdamage.cards.attribution import hub_license, license_links
+from structdamage.cards.bibtex import bibtex
 from structdamage.cards.render import front_matter, render
-from structdamage.dataset.info import ATTRIBUTION, CARD, INFO, Info, Shard, rows_by_split
+from structdamage.dataset.info import (
+    ATTRIBUTION,
+    CARD,
+    INFO,
+    Info,
+    Shard,
+    rows_by_split,
+    source_names,
+)
 from structdamage.dataset.schema import yaml_features
 from structdamage.dataset.source import Source
 from structdamage.dataset.views import SPLITS, TASK_COLUMNS
-from structdamage.licenses.terms import OBLIGATIONS, combine
+from structdamage.licenses.terms import OBLIGATIONS, Terms, combine
 from structdamage.storage import digest
 from structdamage.taxonomy import CLASSES, SURFACES
+
+
+class ClassCounts(NamedTuple):
+    """Rows for each surface, and for each damage class."""
+
+    surfaces: Counter[str]
+    damage_types: Counter[str]
 
 
 def write_descriptions(info: Info, folder: Path) -> None:
@@ -22,7 +38,7 @@ def write_descriptions(info: Info, folder: Path) -> None:
 
 
 def credited(info: Info, shards: list[Shard]) -> list[Source]:
-    return [info.sources[name] for name in sorted({n for shard in shards for n in shard.sources})]
+    return [info.sources[name] for name in sorted(source_names(shards))]
 
 
 def attribution(sources: list[Source]) -> str:
@@ -36,25 +52,59 @@ def attribution(sources: list[Source]) -> str:
     )
 
 
-def class_counts(shards: list[Shard]) -> tuple[Counter[str], Counter[str]]:
-    """Rows for each surface, and for each damage class."""
-    surfaces, types = Counter[str](), Counter[str]()
+def class_counts(shards: list[Shard]) -> ClassCounts:
+    counts = ClassCounts(surfaces=Counter(), damage_types=Counter())
     for shard in shards:
-        surfaces.update(shard.surfaces)
-        types.update(shard.damage_types)
-    return surfaces, types
+        counts.surfaces.update(shard.surfaces)
+        counts.damage_types.update(shard.damage_types)
+    return counts
 
 
 def dataset_card(info: Info) -> str:
-    configs, (surfaces, types) = info.configs(), class_counts(info.shards)
     terms = combine(shard.terms for shard in info.shards)
+    body = render(
+        "dataset_card.md",
+        info=info,
+        terms=terms,
+        name=info.repository or "structdamage",
+        rows=sum(shard.rows for shard in info.shards),
+        configs={name: rows_by_split(shards) for name, shards in info.configs().items()},
+        splits=SPLITS,
+        task_columns=TASK_COLUMNS,
+        sources=[source for name, source in info.sources.items() if name in info.tallies],
+        surfaces=SURFACES,
+        classes=CLASSES,
+        class_counts=class_counts(info.shards),
+        sources_by_surface=_sources_by_surface(info.shards),
+    )
+    return front_matter(_metadata(info, terms)) + body
+
+
+def _sources_by_surface(shards: list[Shard]) -> dict[str, Counter[str]]:
+    """For each surface, the rows that each source gives it."""
+    rows: dict[str, Counter[str]] = defaultdict(Counter)
+    for shard in shards:
+        for surface, count in shard.surfaces.items():
+            rows[surface][shard.pixel_source] += count
+    return rows
+
+
+def _metadata(info: Info, terms: Terms) -> dict[str, Any]:
+    """What the Hub and `datasets` read."""
+    configs = info.configs()
+    default_config = next(iter(configs), None)
+    repository = f"datasets/{info.repository}" if info.repository else ""
+    tags = ["cracks", "structural-damage"]
+    if info.synthetic:
+        tags.append("synthetic")
     metadata = {
         "pretty_name": "StructDamage (synthetic demo)" if info.synthetic else "StructDamage",
-        **hub_license(terms, ATTRIBUTION, info.repository and f"datasets/{info.repository}"),
+        **hub_license(terms, ATTRIBUTION, repository),
         "task_categories": ["image-classification", "object-detection", "image-segmentation"],
-        "tags": ["cracks", "structural-damage", *["synthetic"] * info.synthetic],
+        "tags": tags,
         "configs": [
-            _config(name, shards, name == next(iter(configs))) for name, shards in configs.items()
+            _config(name, shards, is_default=name == default_config)
+            for name, shards in configs.items()
         ],
         # No row counts here: `datasets` would check them against a user's `filters=` and fail.
         "dataset_info": [
@@ -63,37 +113,23 @@ def dataset_card(info: Info) -> str:
             if name in TASK_COLUMNS
         ],
     }
-    by_source: dict[str, Counter[str]] = {}
-    for shard in info.shards:
-        for surface, count in shard.surfaces.items():
-            by_source.setdefault(surface, Counter())[shard.sources[0]] += count
-    return front_matter({key: value for key, value in metadata.items() if value}) + render(
-        "dataset_card.md",
-        info=info,
-        terms=terms,
-        name=info.repository or "structdamage",
-        rows=sum(shard.rows for shard in info.shards),
-        configs={name: rows_by_split(shards) for name, shards in configs.items()},
-        splits=SPLITS,
-        task_columns=TASK_COLUMNS,
-        sources=[source for name, source in info.sources.items() if name in info.tallies],
-        surfaces=[(name, surfaces[name], by_source.get(name, Counter())) for name in SURFACES],
-        classes=[
-            (index, entry, types[entry.name])
-            for index, entry in enumerate(CLASSES)
-            if types[entry.name]
-        ],
-    )
+    return _without_empty_values(metadata)
 
 
-def _config(name: str, shards: list[Shard], is_default: bool) -> dict[str, Any]:
-    files = {split: [s.path for s in shards if s.split == split] for split in rows_by_split(shards)}
+def _config(name: str, shards: list[Shard], *, is_default: bool) -> dict[str, Any]:
+    paths_by_split = {}
+    for split in rows_by_split(shards):
+        paths_by_split[split] = [shard.path for shard in shards if shard.split == split]
     config = {
         "config_name": name,
         "default": is_default,
         # `datasets` keys its cache on this YAML, not on the files, and would serve stale rows.
-        "description": f"content {digest(files)}",
+        "description": f"content {digest(paths_by_split)}",
         "columns": list(TASK_COLUMNS.get(name, ())),
-        "data_files": [{"split": split, "path": paths} for split, paths in files.items()],
+        "data_files": [{"split": split, "path": paths} for split, paths in paths_by_split.items()],
     }
-    return {key: value for key, value in config.items() if value}
+    return _without_empty_values(config)
+
+
+def _without_empty_values(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}
