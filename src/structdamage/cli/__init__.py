@@ -21,7 +21,8 @@ app.add_typer(data.app)
 app.add_typer(sharing.app)
 app.add_typer(models.app)
 
-_FIXES = {
+_TORCH_COMMANDS = ("train", "evaluate", "predict", "evolve")
+_FIX_FOR_ERRNO = {
     errno.ENOSPC: "Free some space and run the command again.",
     errno.EDQUOT: "Free some space and run the command again.",
     errno.EFBIG: "Use a disk that takes larger files.",
@@ -29,17 +30,14 @@ _FIXES = {
 
 
 @app.callback()
-def _before(context: typer.Context) -> None:
+def _before_any_command(context: typer.Context) -> None:
     # Three libraries each bring an OpenBLAS, whose idle threads spin while our workers need the cores.
-    if context.invoked_subcommand not in ("train", "evaluate", "predict", "evolve"):
+    if context.invoked_subcommand not in _TORCH_COMMANDS:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def main() -> None:
-    log = logging.getLogger("structdamage")
-    log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    _log_to_standard_error()
     try:
         app(prog_name="structdamage")
     except UserError as error:
@@ -47,9 +45,20 @@ def main() -> None:
     except MemoryError:
         _fail("Out of memory. Run the command again with fewer --workers.")
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        fix = _FIXES.get(error.errno or 0, "Check the path and its permissions.")
-        _fail(f"{where}{error.strerror or error}. {fix}")
+        _fail(_explain(error))
+
+
+def _log_to_standard_error() -> None:
+    log = logging.getLogger("structdamage")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+def _explain(error: OSError) -> str:
+    where = f"{error.filename}: " if error.filename else ""
+    fix = _FIX_FOR_ERRNO.get(error.errno or 0, "Check the path and its permissions.")
+    return f"{where}{error.strerror or error}. {fix}"
 
 
 def _fail(message: str) -> None:

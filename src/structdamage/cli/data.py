@@ -1,7 +1,8 @@
 """Commands that make a dataset."""
 
+from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -11,12 +12,14 @@ from structdamage.cli.options import AsJson, Remove, WorkerCount
 from structdamage.cli.output import note_unreadable, print_json, print_table, say
 
 if TYPE_CHECKING:
+    from structdamage.dataset.info import Leak, Tally
+    from structdamage.matching.dedup import DedupResult
     from structdamage.pipeline import BuildResult
 
 app = typer.Typer()
 Names = Annotated[list[str] | None, Argument(metavar="[NAME]...", show_default=False)]
 Raw = Annotated[Path, Option(help="The folder with one folder for each source.")]
-_LISTED = 10
+_MOVES_LISTED = 10
 
 
 @app.command()
@@ -25,7 +28,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Draw a small synthetic dataset with planted copies, and build it."""
-    _show_build(structdamage.demo(folder), as_json)
+    _show_build(structdamage.demo(folder), as_json=as_json)
 
 
 @app.command()
@@ -43,13 +46,23 @@ def sources(
 
         say(catalogue_page().rstrip("\n"))
     elif name:
-        for key, value in entries[0].items():
-            for line in value if isinstance(value, list) else [value]:
-                if line not in ("", None):
-                    say(f"{key:16} {line}")
+        _show_source(entries[0])
     else:
-        keys = ["name", "images", "license", "commercial_use", "redistributable", "established"]
-        print_table([*keys[:-1], "layout"], ([entry[key] for key in keys] for entry in entries))
+        _show_catalogue(entries)
+
+
+def _show_source(summary: dict[str, Any]) -> None:
+    for key, value in summary.items():
+        lines = value if isinstance(value, list) else [value]
+        for line in lines:
+            if line not in ("", None):
+                say(f"{key:16} {line}")
+
+
+def _show_catalogue(summaries: list[dict[str, Any]]) -> None:
+    keys = ["name", "images", "license", "commercial_use", "redistributable"]
+    rows = map(itemgetter(*keys, "established"), summaries)
+    print_table([*keys, "layout"], rows)
 
 
 @app.command()
@@ -62,8 +75,9 @@ def download(names: Names = None, raw: Raw = Path("raw"), as_json: AsJson = Fals
         for outcome in outcomes:
             say(f"{outcome.source}: {outcome.status}. {outcome.message}".strip())
     # A gated source is a fault only for someone who asked for it.
-    unmet = ("failed", "manual") if names else ("failed",)
-    raise typer.Exit(2 if any(outcome.status in unmet for outcome in outcomes) else 0)
+    faults = ("failed", "manual") if names else ("failed",)
+    has_fault = any(outcome.status in faults for outcome in outcomes)
+    raise typer.Exit(2 if has_fault else 0)
 
 
 @app.command()
@@ -96,37 +110,61 @@ def build(
         workers=workers,
         scheduler=scheduler,
     )
-    _show_build(result, as_json)
+    _show_build(result, as_json=as_json)
 
 
-def _show_build(result: "BuildResult", as_json: bool) -> None:
-    from structdamage.dataset.views import SPLITS
-
+def _show_build(result: "BuildResult", *, as_json: bool) -> None:
     for text in result.advice:
         say(f"Note: {text}", remark=True)
-    if result.moved:
-        say(f"Note: new evidence or a pinned split moved {len(result.moved):,} rows:", remark=True)
-        for name, (before, after) in list(result.moved.items())[:_LISTED]:
-            say(f"  {name}: {before} -> {after}", remark=True)
+    _note_moves(result.moved)
     if as_json:
         print_json(result)
         return
-    keys = ["kept", "merged", "repaired", "rejected", "skipped"]
-    rows = [
-        [name, *(getattr(tally, key) for key in keys)] for name, tally in result.sources.items()
-    ]
-    print_table(["source", *keys], [*rows, ["total", *map(sum, list(zip(*rows))[1:])]])
-    if leaks := [leak for leak in result.leaks if leak.copies or leak.related]:
-        header = ["official split", "images", "copies of training images", "related to them"]
-        print_table(
-            header, ([f"{k.source} {k.split}", k.images, k.copies, k.related] for k in leaks)
-        )
-    counts = (
-        [name, *(own.get(split, 0) for split in SPLITS)] for name, own in result.configs.items()
-    )
-    print_table(["config", *SPLITS], counts)
+    _show_tallies(result.sources)
+    _show_leaks(result.leaks)
+    _show_configs(result.configs)
     kind = "synthetic dataset" if result.synthetic else "dataset"
     say(f"Load the {kind} with: datasets.load_dataset({result.out!r})")
+
+
+def _note_moves(moved: dict[str, tuple[str, str]]) -> None:
+    if not moved:
+        return
+    say(f"Note: new evidence or a pinned split moved {len(moved):,} rows:", remark=True)
+    for row_id, (before, after) in list(moved.items())[:_MOVES_LISTED]:
+        say(f"  {row_id}: {before} -> {after}", remark=True)
+
+
+def _show_tallies(tallies: "dict[str, Tally]") -> None:
+    keys = ["kept", "merged", "repaired", "rejected", "skipped"]
+    rows = []
+    for name, tally in tallies.items():
+        counts = [getattr(tally, key) for key in keys]
+        rows.append([name, *counts])
+    _, *count_columns = zip(*rows)
+    totals = [sum(column) for column in count_columns]
+    print_table(["source", *keys], [*rows, ["total", *totals]])
+
+
+def _show_leaks(leaks: "list[Leak]") -> None:
+    rows = [
+        [f"{leak.source} {leak.split}", leak.images, leak.copies, leak.related]
+        for leak in leaks
+        if leak.copies or leak.related
+    ]
+    if rows:
+        header = ["official split", "images", "copies of training images", "related to them"]
+        print_table(header, rows)
+
+
+def _show_configs(configs: dict[str, dict[str, int]]) -> None:
+    from structdamage.dataset.views import SPLITS
+
+    rows = []
+    for name, rows_by_split in configs.items():
+        counts = [rows_by_split.get(split, 0) for split in SPLITS]
+        rows.append([name, *counts])
+    print_table(["config", *SPLITS], rows)
 
 
 @app.command()
@@ -142,15 +180,25 @@ def dedup(
     """Find copies of pictures. Changes no file; exits with 1 if there are any."""
     result = structdamage.dedup(paths, against=against, sheet=sheet, workers=workers)
     note_unreadable(result.unreadable)
-    found = len(result.duplicates)
     if as_json:
         print_json(result)
     elif against:
-        if result.held:
-            print_table(["photo", "row", "split"], ([h.path, h.id, h.split] for h in result.held))
-        say(f"{found:,} of {result.images:,} images are in {against}.")
+        _show_held(result, dataset=against)
     else:
-        say("".join("\n  = ".join(names) + "\n" for names in result.duplicates))
-        copies = sum(map(len, result.duplicates)) - found
-        say(f"{result.images:,} images: {result.images - copies:,} pictures and {copies:,} copies.")
-    raise typer.Exit(1 if found else 0)
+        _show_copies(result)
+    raise typer.Exit(1 if result.duplicates else 0)
+
+
+def _show_held(result: "DedupResult", dataset: str) -> None:
+    if result.held:
+        rows = [[held.path, held.id, held.split] for held in result.held]
+        print_table(["photo", "row", "split"], rows)
+    say(f"{len(result.duplicates):,} of {result.images:,} images are in {dataset}.")
+
+
+def _show_copies(result: "DedupResult") -> None:
+    for paths in result.duplicates:
+        say("\n  = ".join(paths))
+    say("")
+    copies = sum(len(paths) - 1 for paths in result.duplicates)
+    say(f"{result.images:,} images: {result.images - copies:,} pictures and {copies:,} copies.")

@@ -5,6 +5,8 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
+_CONTROLS_BUT_NEWLINE = r"[\x00-\x09\x0b-\x1f\x7f-\x9f]"
+
 
 def print_json(result: object) -> None:
     import msgspec
@@ -15,8 +17,9 @@ def print_json(result: object) -> None:
 def say(text: str, remark: bool = False) -> None:
     """Names of files may hold control characters or bytes that are no text."""
     stream = sys.stderr if remark else sys.stdout
-    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
-    print(text.encode(stream.encoding, "replace").decode(stream.encoding), file=stream)
+    text = re.sub(_CONTROLS_BUT_NEWLINE, "?", text)
+    printable = text.encode(stream.encoding, errors="replace").decode(stream.encoding)
+    print(printable, file=stream)
 
 
 def note_unreadable(reasons: dict[str, str]) -> None:
@@ -27,13 +30,17 @@ def note_unreadable(reasons: dict[str, str]) -> None:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns, with numbers to the right."""
     rows = list(rows)
-    cells = [list(header), *([_cell(value) for value in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells)]
-    is_number = [type(value) in (int, float) for value in (rows[0] if rows else header)]
-    for line in cells:
-        padded = (
-            c.rjust(w) if right else c.ljust(w) for c, w, right in zip(line, widths, is_number)
-        )
+    lines = [list(header)]
+    for row in rows:
+        lines.append([_cell(value) for value in row])
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    first_row = rows[0] if rows else header
+    alignments = [">" if type(value) in (int, float) else "<" for value in first_row]
+    for cells in lines:
+        padded = [
+            f"{cell:{alignment}{width}}"
+            for cell, alignment, width in zip(cells, alignments, widths)
+        ]
         say("  ".join(padded).rstrip())
     say("")
 
@@ -43,4 +50,8 @@ def _cell(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:.4f}"
-    return f"{value:,}" if isinstance(value, int) else "-" if value is None else str(value)
+    if isinstance(value, int):
+        return f"{value:,}"
+    if value is None:
+        return "-"
+    return str(value)

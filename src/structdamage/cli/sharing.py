@@ -1,5 +1,6 @@
 """Commands that read a built dataset, or pass it on."""
 
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,7 +12,9 @@ from structdamage.cli.options import AsJson, Configs, DatasetName, Remove, Use, 
 from structdamage.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from structdamage.provenance.audit import Audit
+    from structdamage.exports.export import ExportResult
+    from structdamage.provenance.audit import Audit, Finding
+    from structdamage.publish.push import PushResult
 
 app = typer.Typer()
 
@@ -33,57 +36,71 @@ def audit(
     if as_json:
         print_json(result)
     elif as_csv:
-        from structdamage import csvfile
-        from structdamage.provenance.audit import Finding
-
-        keys = Finding.__struct_fields__
-        say(
-            csvfile.as_csv(
-                keys, ([getattr(f, key) for key in keys] for f in result.findings)
-            ).rstrip("\n")
-        )
+        _print_findings_as_csv(result.findings)
     else:
         _show_audit(result)
     raise typer.Exit(1 if result.allowed is False else 0)
 
 
-def _show_audit(result: "Audit") -> None:
-    from structdamage.licenses.terms import OBLIGATIONS
+def _print_findings_as_csv(findings: "list[Finding]") -> None:
+    from structdamage.csvfile import as_csv
+    from structdamage.provenance.audit import Finding
 
-    if not (findings := result.findings):
+    columns = Finding.__struct_fields__
+    rows = map(attrgetter(*columns), findings)
+    say(as_csv(columns, rows).rstrip("\n"))
+
+
+def _show_audit(result: "Audit") -> None:
+    findings = result.findings
+    if not findings:
         say(f"The picture is not in {result.dataset}, so its terms are unknown.")
         return
     for finding in findings:
-        say(f"{finding.id} ({finding.match})" if finding.id else " + ".join(finding.sources))
-        lines = {"credit": [finding.attribution], "notice": finding.notices}
-        for title, texts in (
-            lines | {"evidence": finding.evidence, "conflict": finding.conflicts}
-        ).items():
-            for text in texts:
-                say(f"  {title:9}{text}")
+        _show_credits(finding)
     say("")
-    print_table(
-        ["source", "rows", "license", "commercial", "shareable", "obligations"],
-        (
-            [
-                " + ".join(f.sources),
-                f.rows,
-                f.license,
-                f.commercial_use,
-                f.redistributable,
-                ", ".join(f.obligations),
-            ]
-            for f in findings
-        ),
-    )
+    _show_terms(findings)
+    if result.use:
+        all_rows = sum(finding.rows for finding in findings)
+        forbidding = sum(finding.rows for finding in findings if not finding.allowed)
+        say(f"\n{forbidding:,} of {all_rows:,} rows forbid --use {result.use}.")
+
+
+def _show_credits(finding: "Finding") -> None:
+    if finding.id:
+        say(f"{finding.id} ({finding.match})")
+    else:
+        say(" + ".join(finding.sources))
+    texts_by_title = {
+        "credit": [finding.attribution],
+        "notice": finding.notices,
+        "evidence": finding.evidence,
+        "conflict": finding.conflicts,
+    }
+    for title, texts in texts_by_title.items():
+        for text in texts:
+            say(f"  {title:9}{text}")
+
+
+def _show_terms(findings: "list[Finding]") -> None:
+    """A table of the terms, then the meaning of each obligation in it."""
+    from structdamage.licenses.terms import OBLIGATIONS
+
+    rows = [
+        [
+            " + ".join(finding.sources),
+            finding.rows,
+            finding.license,
+            finding.commercial_use,
+            finding.redistributable,
+            ", ".join(finding.obligations),
+        ]
+        for finding in findings
+    ]
+    print_table(["source", "rows", "license", "commercial", "shareable", "obligations"], rows)
     for duty, meaning in OBLIGATIONS.items():
         if any(duty in finding.obligations for finding in findings):
             say(f"{duty}: {meaning}")
-    if result.use:
-        forbidding = sum(finding.rows for finding in findings if not finding.allowed)
-        say(
-            f"\n{forbidding:,} of {sum(f.rows for f in findings):,} rows forbid --use {result.use}."
-        )
 
 
 @app.command()
@@ -102,13 +119,18 @@ def export(
     )
     if as_json:
         print_json(result)
-        return
+    else:
+        _show_export(result)
+
+
+def _show_export(result: "ExportResult") -> None:
     print_table(["split", "images"], result.rows.items())
     for reason, count in result.left_out.items():
         say(f"Left out {count:,} rows: {reason}.")
     if result.polygon_iou is not None:
         say(
-            f"Polygons match their masks at IoU {result.polygon_iou:.4f} (worst image {result.worst_polygon_iou:.4f})."
+            f"Polygons match their masks at IoU {result.polygon_iou:.4f}"
+            f" (worst image {result.worst_polygon_iou:.4f})."
         )
     say(f"Wrote {' and '.join(result.tasks)} annotations to {result.out}.")
 
@@ -159,17 +181,24 @@ def push(
     )
     if as_json:
         print_json(result)
-        return
+    else:
+        _show_push(result, dry_run=dry_run)
+
+
+def _show_push(result: "PushResult", *, dry_run: bool) -> None:
     if dry_run:
         print_table(["file", "bytes"], result.files.items())
     if result.withheld:
-        rows = ([" + ".join(w.sources), w.config, w.rows, w.license] for w in result.withheld)
+        rows = [
+            [" + ".join(withheld.sources), withheld.config, withheld.rows, withheld.license]
+            for withheld in result.withheld
+        ]
         print_table(["withheld", "config", "rows", "terms that do not allow sharing"], rows)
     if result.rows:
         print_table(["config", "rows"], result.rows.items())
-    size = f"{len(result.files)} files, {sum(result.files.values()) / 1e6:,.1f} MB"
-    say(
-        f"Would send {size} to {repository}."
-        if dry_run
-        else f"{repository} is at {result.commit} ({size})."
-    )
+    size_mb = sum(result.files.values()) / 1e6
+    amount = f"{len(result.files)} files, {size_mb:,.1f} MB"
+    if dry_run:
+        say(f"Would send {amount} to {result.repository}.")
+    else:
+        say(f"{result.repository} is at {result.commit} ({amount}).")
