@@ -19,10 +19,14 @@ class Repo:
     tags: dict = field(default_factory=dict)
 
     def at(self, revision="main"):
-        sha = (
-            self.commits[-1][0] if revision in (None, "main") else self.tags.get(revision, revision)
-        )
-        return next(((s, files) for s, _, files in self.commits if s == sha), (None, None))
+        """The id and the files of a commit, or None twice."""
+        if revision in (None, "main"):
+            revision = self.commits[-1][0]
+        wanted = self.tags.get(revision, revision)
+        for sha, _, files in self.commits:
+            if sha == wanted:
+                return sha, files
+        return None, None
 
     @property
     def files(self):
@@ -32,8 +36,11 @@ class Repo:
 class Hub(ThreadingHTTPServer):
     def __init__(self, home):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url, self.home = f"http://127.0.0.1:{self.server_port}", home
-        self.repos, self.blobs, self.log = {}, {}, []
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.home = home
+        self.repos = {}  # by (kind, name)
+        self.blobs = {}  # large files, by SHA-256
+        self.log = []  # the method and path of each request
         self.fault = lambda method, path: None  # a status to answer with, or "lose the answer"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -59,26 +66,31 @@ _API = re.compile(r"/api/(dataset|model)s/([^/]+/[^/]+)(?:/([\w-]+)(?:/([^/]+)(?
 _FILE = re.compile(r"/(datasets/)?([^/]+/[^/]+)/resolve/([^/]+)/(.*)")
 
 
+def _is_large(name):
+    return name.endswith((".parquet", ".safetensors"))
+
+
 def _oid(name, data):
-    is_large = name.endswith((".parquet", ".safetensors"))
-    return (
-        hashlib.sha256(data) if is_large else hashlib.sha1(b"blob %d\0" % len(data) + data)
-    ).hexdigest()
+    if _is_large(name):
+        return hashlib.sha256(data).hexdigest()
+    return hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest()
 
 
 class Handler(BaseHTTPRequestHandler):
     def handle_any(self):
-        hub, url = self.server, urlsplit(self.path)
+        hub = self.server
+        url = urlsplit(self.path)
         self.body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         self.query = parse_qs(url.query)
         hub.log.append((self.command, url.path))
         fault = hub.fault(self.command, url.path)
-        answer = (
-            (fault, {"error": "planted"}, {}) if isinstance(fault, int) else self.route(url.path)
-        )
-        status, body, headers = (
-            (500, {"error": "lost"}, {}) if fault == "lose the answer" else answer
-        )
+        if isinstance(fault, int):
+            status, body, headers = fault, {"error": "planted"}, {}
+        elif fault == "lose the answer":
+            self.route(url.path)
+            status, body, headers = 500, {"error": "lost"}, {}
+        else:
+            status, body, headers = self.route(url.path)
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         for key, value in ({"Content-Length": len(body)} | headers).items():
@@ -95,13 +107,7 @@ class Handler(BaseHTTPRequestHandler):
     def route(self, path):
         hub = self.server
         if path == "/api/repos/create":
-            asked = json.loads(self.body)
-            key = asked.get("type") or "model", f"{asked['organization']}/{asked['name']}"
-            status = 409 if key in hub.repos else 200
-            hub.repos.setdefault(
-                key, Repo(bool(asked.get("private") or asked.get("visibility") == "private"))
-            )
-            return status, {"url": f"{hub.url}/{'datasets/' * (key[0] == 'dataset')}{key[1]}"}, {}
+            return self.create_repo()
         if path == "/api/validate-yaml":
             return 200, {"errors": [], "warnings": []}, {}
         if path.endswith("/info/lfs/objects/batch"):
@@ -117,7 +123,8 @@ class Handler(BaseHTTPRequestHandler):
         if found := _API.fullmatch(path):
             kind, name, action, revision, rest = (part and unquote(part) for part in found.groups())
         elif found := _FILE.fullmatch(path):
-            kind, action = "dataset" if found[1] else "model", "resolve"
+            kind = "dataset" if found[1] else "model"
+            action = "resolve"
             name, revision, rest = map(unquote, found.groups()[1:])
         if not found or (kind, name) not in hub.repos:
             return missing("RepoNotFound")
@@ -131,10 +138,22 @@ class Handler(BaseHTTPRequestHandler):
         handler = getattr(self, f"on_{action}".replace("-", "_"), None)
         return handler(repo, sha, files, rest) if handler else missing("EntryNotFound")
 
+    def create_repo(self):
+        hub = self.server
+        asked = json.loads(self.body)
+        kind = asked.get("type") or "model"
+        name = f"{asked['organization']}/{asked['name']}"
+        is_private = bool(asked.get("private") or asked.get("visibility") == "private")
+        status = 409 if (kind, name) in hub.repos else 200
+        hub.repos.setdefault((kind, name), Repo(is_private))
+        prefix = "datasets/" if kind == "dataset" else ""
+        return status, {"url": f"{hub.url}/{prefix}{name}"}, {}
+
     def on_resolve(self, repo, sha, files, name):
         if name not in files:
             return missing("EntryNotFound")
-        data, headers = files[name], {"ETag": f'"{_oid(name, files[name])}"', "X-Repo-Commit": sha}
+        data = files[name]
+        headers = {"ETag": f'"{_oid(name, data)}"', "X-Repo-Commit": sha}
         if asked := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers["Range"] or ""):
             return 206, data[int(asked[1]) : int(asked[2] or len(data)) + 1], headers
         return 200, data, headers
@@ -154,7 +173,7 @@ class Handler(BaseHTTPRequestHandler):
         answers = [
             {
                 "path": (name := entry["path"]),
-                "uploadMode": "lfs" if name.endswith((".parquet", ".safetensors")) else "regular",
+                "uploadMode": "lfs" if _is_large(name) else "regular",
                 "shouldIgnore": False,
                 "oid": _oid(name, files[name]) if name in files else None,
             }
@@ -171,13 +190,10 @@ class Handler(BaseHTTPRequestHandler):
             value = change["value"]
             if change["key"] == "deletedFile":
                 del files[value["path"]]
+            elif change["key"] == "lfsFile":
+                files[value["path"]] = self.server.blobs[value["oid"]]
             else:
-                is_large = change["key"] == "lfsFile"
-                files[value["path"]] = (
-                    self.server.blobs[value["oid"]]
-                    if is_large
-                    else base64.b64decode(value["content"])
-                )
+                files[value["path"]] = base64.b64decode(value["content"])
         new = hashlib.sha1(sha.encode() + self.body).hexdigest()
         repo.commits.append((new, header["value"]["summary"], files))
         return 200, {"commitOid": new, "commitUrl": f"{self.server.url}/org/name/commit/{new}"}, {}

@@ -67,7 +67,8 @@ def test_coco_has_the_same_boxes_exact_masks_and_true_licences(built, tmp_path):
     licences = {entry["id"]: entry["name"] for entry in coco.dataset["licenses"]}
     assert len(coco.imgs) == 5
     for number, image in coco.imgs.items():
-        row, annotations = built.rows[image["source_id"]], coco.imgToAnns[number]
+        row = built.rows[image["source_id"]]
+        annotations = coco.imgToAnns[number]
         assert (licences[image["license"]], image["attribution"]) == (row.license, row.attribution)
         assert (tmp_path / "images/train" / image["file_name"]).read_bytes() == row.image["bytes"]
         if row.has_boxes:
@@ -104,16 +105,18 @@ def test_supervision_reads_the_same_boxes(built, tmp_path, kind):
 def test_yolo_polygons_keep_thin_cracks_and_report_their_true_loss(built, tmp_path):
     result = export(built.out, format="yolo", out=tmp_path, configs=["segmentation"])
     folders = (str(tmp_path / name) for name in ("images/train", "labels/train", "data.yaml"))
-    read, shared, total = sv.DetectionDataset.from_yolo(*folders, force_masks=True), 0, 0
+    read = sv.DetectionDataset.from_yolo(*folders, force_masks=True)
+    intersection_px = 0
+    union_px = 0
     for path, _, found in read:
         truth = row_of(built, tmp_path, path).mask_pixels
         for number, name in enumerate(read.classes):
-            ours, theirs = (
-                truth == NAMES.index(name),
-                np.asarray(found.mask)[found.class_id == number].any(0),
-            )
-            shared, total = shared + (ours & theirs).sum(), total + (ours | theirs).sum()
-    assert result.polygon_iou == pytest.approx(shared / total) and result.worst_polygon_iou > 0.99
+            ours = truth == NAMES.index(name)
+            theirs = np.asarray(found.mask)[found.class_id == number].any(0)
+            intersection_px += (ours & theirs).sum()
+            union_px += (ours | theirs).sum()
+    assert result.polygon_iou == pytest.approx(intersection_px / union_px)
+    assert result.worst_polygon_iou > 0.99
 
 
 def test_masks_are_copied(built, tmp_path):

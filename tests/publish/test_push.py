@@ -52,7 +52,8 @@ def everything_in(files):
 
 
 def test_the_real_samples_round_trip(hub, real):
-    result, rows = push(hub, real), Built(real).rows
+    result = push(hub, real)
+    rows = Built(real).rows
     assert ids_on_hub(hub)["structdamage"] == sorted(
         n for n, row in rows.items() if row.redistributable
     )
@@ -115,10 +116,16 @@ def test_nothing_restricted_or_personal_is_sent(hub, tmp_path):
         ids = pq.read_table(io.BytesIO(sent(hub)[name]))["id"].to_pylist()
         assert sorted(ids) == sorted(on_hub + copies)
     card = sent(hub)["README.md"].decode()
-    assert (
-        yaml.safe_load(card.split("---\n")[1])["license"] == "cc-by-4.0"
-        and "only through" not in card
-    )
+    assert yaml.safe_load(card.split("---\n")[1])["license"] == "cc-by-4.0"
+    assert "only through" not in card
+
+
+@pytest.mark.xfail(strict=True, reason="the manifest keeps the old path of a rewritten shard")
+def test_the_manifest_names_only_shards_that_were_sent(hub, tmp_path):
+    files = within("free", tiles([1]) | FREE) | {"private/copy.jpg": photo(1, quality=70)}
+    push(hub, build(tmp_path, files).out)
+    manifest = pq.read_table(io.BytesIO(sent(hub)["manifest.parquet"]))
+    assert set(manifest["shard"].to_pylist()) <= set(sent(hub))
 
 
 def test_the_other_configs_under_their_terms_then_with_a_permission(hub, tmp_path):
@@ -148,7 +155,8 @@ def test_pushing_one_config_leaves_the_others_and_removes_its_stale_shards(hub, 
     assert "has the tag v1 already" in push(hub, second.out, "--tag", "v1", status=2)
     push(hub, second.out)
     now = ids_on_hub(hub)
-    assert now["structdamage"] == sorted(second.rows) and len(now["nccd-pf"]) == 3
+    assert now["structdamage"] == sorted(second.rows)
+    assert len(now["nccd-pf"]) == 3
     info = json.loads(sent(hub)["structdamage.json"])
     assert {name for name in sent(hub) if name.startswith("data/")} == {
         s["path"] for s in info["shards"]
@@ -177,7 +185,8 @@ def test_dropping_a_source_takes_remove(hub, tmp_path):
 
 
 def test_restricted_rows_need_the_flag_and_a_repository_that_is_private(hub, demo):
-    assert push(hub, demo, "--dry-run")["rows"] == {"structdamage": 99} and not hub.log
+    assert push(hub, demo, "--dry-run")["rows"] == {"structdamage": 99}
+    assert not hub.log
     assert "needs --private" in push(hub, demo, "--include-restricted", status=2)
     hub.repos["dataset", REPO] = Repo(private=False)
     assert "is public" in push(hub, demo, "--include-restricted", "--private", status=2)
@@ -196,7 +205,9 @@ def test_a_killed_push_leaves_the_earlier_revision_and_resumes(hub, tmp_path):
     before = build(tmp_path, within("a", tiles(range(3)) | FREE))
     push(hub, before.out)
     after = build(tmp_path, within("a", tiles(range(3, 20))))
-    halfway, lock, allowed = threading.Event(), threading.Lock(), []
+    halfway = threading.Event()
+    lock = threading.Lock()
+    allowed = []
 
     def stall(method, path):
         with lock:
@@ -225,9 +236,8 @@ def test_passing_faults_are_retried_into_one_commit(hub, demo, at_commit):
     faults = {"/blobs/": 429, "/commit/": at_commit, "/repos/create": 500}
     hub.fault = lambda _, path: next((faults.pop(key) for key in list(faults) if key in path), None)
     result = push(hub, demo)
-    assert not faults and [sha for sha, *_ in hub.repos["dataset", REPO].commits[1:]] == [
-        result["commit"]
-    ]
+    assert not faults
+    assert [sha for sha, *_ in hub.repos["dataset", REPO].commits[1:]] == [result["commit"]]
 
 
 def test_a_refused_token_is_explained(hub, demo):
