@@ -1,1 +1,1 @@
-"""Use a trained model on photos, frames and video."""
+"""The parts from which tasks make their predictions on photos, frames and video."""

@@ -1,40 +1,128 @@
-"""The architectures of the four papers, by name."""
+"""The architectures of the four papers, and the same facts for any other that a user names."""
 
+from dataclasses import dataclass, replace
+
+from structdamage.builders.vocabulary import plain
+from structdamage.errors import UserError, suggest
+
+# Libraries, as the Hub names them
+TIMM = "timm"
+SMP = "segmentation-models-pytorch"
+OURS = "structdamage"
+
+_USUAL_RATE = 1e-3
+_GENTLE_RATE = 1e-4  # networks without batch normalisation diverge at the usual rate
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """The layers that see the picture, and the weights that they may start from."""
+
+    name: str  # as its library has it
+    library: str = TIMM
+    learning_rate: float = _USUAL_RATE
+    license: str | None = None  # of the weights; None where timm states it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preset:
+    """An architecture, with all that training needs to know of it."""
+
+    name: str  # as a checkpoint records it
+    backbone: Backbone
+    library: str  # which the card names for loading the trained model
+    decoder: str = ""  # of a segmenter
+    from_scratch: bool = False  # never starts from pretrained weights
+
+
+def _classifier(backbone: Backbone) -> Preset:
+    return Preset(name=backbone.name, backbone=backbone, library=TIMM)
+
+
+def _gentle(name: str) -> Backbone:
+    return Backbone(name, learning_rate=_GENTLE_RATE)
+
+
+def _by_name(*presets: Preset) -> dict[str, Preset]:
+    return {preset.name: preset for preset in presets}
+
+
+_VGG16 = _gentle("vgg16.tv_in1k")
+_VIT_B32 = _gentle("vit_base_patch32_224.augreg_in21k_ft_in1k")
+_MIT_B0 = Backbone(
+    "mit_b0", library=SMP, learning_rate=_GENTLE_RATE, license="LicenseRef-NVIDIA-noncommercial"
+)
+
+# By the names that the StructDamage paper gives them
 CLASSIFIERS = {
-    "DenseNet121": "densenet121.tv_in1k",
-    "DenseNet169": "densenet169.tv_in1k",
-    "DenseNet201": "densenet201.tv_in1k",
-    "EfficientNetV2B0": "tf_efficientnetv2_b0.in1k",
-    "EfficientNetV2B1": "tf_efficientnetv2_b1.in1k",
-    "MobileNetV2": "mobilenetv2_100.ra_in1k",
-    "ResNet50V2": "resnetv2_50.a1h_in1k",
-    "ResNet101V2": "resnetv2_101.a1h_in1k",
-    "ResNet152V2": "resnetv2_152",  # timm has no weights for it
-    "VGG16": "vgg16.tv_in1k",
-    "VGG19": "vgg19.tv_in1k",
-    "ViT-B16": "vit_base_patch16_224.augreg_in21k_ft_in1k",
-    "ViT-B32": "vit_base_patch32_224.augreg_in21k_ft_in1k",
-    "ViT-L16": "vit_large_patch16_224.augreg_in21k_ft_in1k",
-    "ViT-L32": "vit_large_patch32_224.orig_in21k",
+    "DenseNet121": _classifier(Backbone("densenet121.tv_in1k")),
+    "DenseNet169": _classifier(Backbone("densenet169.tv_in1k")),
+    "DenseNet201": _classifier(Backbone("densenet201.tv_in1k")),
+    "EfficientNetV2B0": _classifier(Backbone("tf_efficientnetv2_b0.in1k")),
+    "EfficientNetV2B1": _classifier(Backbone("tf_efficientnetv2_b1.in1k")),
+    "MobileNetV2": _classifier(Backbone("mobilenetv2_100.ra_in1k")),
+    "ResNet50V2": _classifier(Backbone("resnetv2_50.a1h_in1k")),
+    "ResNet101V2": _classifier(Backbone("resnetv2_101.a1h_in1k")),
+    "ResNet152V2": _classifier(Backbone("resnetv2_152")),  # timm has no weights for it
+    "VGG16": _classifier(_VGG16),
+    "VGG19": _classifier(_gentle("vgg19.tv_in1k")),
+    "ViT-B16": _classifier(_gentle("vit_base_patch16_224.augreg_in21k_ft_in1k")),
+    "ViT-B32": _classifier(_VIT_B32),
+    "ViT-L16": _classifier(_gentle("vit_large_patch16_224.augreg_in21k_ft_in1k")),
+    "ViT-L32": _classifier(_gentle("vit_large_patch32_224.orig_in21k")),
 }
+PAVEMENTSCAPES = _by_name(
+    Preset(name="fcn-32s", decoder="fcn-32s", backbone=_VGG16, library=OURS),
+    Preset(name="fcn-16s", decoder="fcn-16s", backbone=_VGG16, library=OURS),
+    Preset(name="fcn-8s", decoder="fcn-8s", backbone=_VGG16, library=OURS),
+    Preset(name="unet-vgg16", decoder="Unet", backbone=_VGG16, library=SMP),
+    Preset(name="deeplabv3plus-vgg16", decoder="deeplabv3plus", backbone=_VGG16, library=OURS),
+    Preset(name="self-attention", decoder="self-attention", backbone=_VGG16, library=OURS),
+    Preset(name="criss-cross", decoder="criss-cross", backbone=_VGG16, library=OURS),
+    Preset(name="double-attention", decoder="double-attention", backbone=_VGG16, library=OURS),
+    Preset(name="segmentation-transformer", decoder="transformer", backbone=_VIT_B32, library=OURS),
+)
+SEGMENTERS = _by_name(
+    Preset(
+        name="unet-resnet34", decoder="Unet", backbone=Backbone("resnet34.a1_in1k"), library=SMP
+    ),
+    Preset(
+        name="unet-resnet18", decoder="Unet", backbone=Backbone("resnet18.a1_in1k"), library=SMP
+    ),
+    # NCCD-PF's: double convolutions
+    Preset(
+        name="unet", decoder="Unet", backbone=Backbone("vgg13_bn"), library=SMP, from_scratch=True
+    ),
+    Preset(name="segformer", decoder="Segformer", backbone=_MIT_B0, library=SMP),
+    *PAVEMENTSCAPES.values(),
+)
 
-# name -> decoder and encoder. A decoder in capitals is segmentation-models-pytorch's.
-_VGG = "vgg16.tv_in1k"
-PAVEMENTSCAPES = {
-    "fcn-32s": ("fcn-32s", _VGG),
-    "fcn-16s": ("fcn-16s", _VGG),
-    "fcn-8s": ("fcn-8s", _VGG),
-    "unet-vgg16": ("Unet", _VGG),
-    "deeplabv3plus-vgg16": ("deeplabv3plus", _VGG),
-    "self-attention": ("self-attention", _VGG),
-    "criss-cross": ("criss-cross", _VGG),
-    "double-attention": ("double-attention", _VGG),
-    "segmentation-transformer": ("transformer", CLASSIFIERS["ViT-B32"]),
-}
-SEGMENTERS = {
-    "unet-resnet34": ("Unet", "resnet34.a1_in1k"),
-    "unet-resnet18": ("Unet", "resnet18.a1_in1k"),
-    "unet": ("Unet", "vgg13_bn"),  # NCCD-PF's: double convolutions, trained from scratch
-    "segformer": ("Segformer", "mit_b0"),
-    **PAVEMENTSCAPES,
-}
+
+def classifier_preset(name: str) -> Preset:
+    """For one of `CLASSIFIERS` in any spelling, or else for a name of timm's."""
+    for known, preset in CLASSIFIERS.items():
+        if plain(known) == plain(name):
+            return preset
+    return _classifier(backbone_named(name.removeprefix("timm/")))
+
+
+def segmenter_preset(name: str) -> Preset:
+    """For one of `SEGMENTERS`, or for DECODER:ENCODER."""
+    if ":" not in name:
+        name = name.lower()
+        if name not in SEGMENTERS:
+            raise UserError(f"There is no model {name!r}. {suggest(name, SEGMENTERS)}")
+        return SEGMENTERS[name]
+    decoder, _, encoder = name.rpartition(":")
+    # segmentation-models-pytorch writes its decoders with a capital, and we do not.
+    library = SMP if decoder[:1].isupper() else OURS
+    return Preset(name=name, decoder=decoder, backbone=backbone_named(encoder), library=library)
+
+
+def backbone_named(name: str) -> Backbone:
+    """The one place where facts are read off a name, for a backbone that no preset declares."""
+    if name.startswith("mit_"):  # SegFormer's encoders, which timm lacks
+        return replace(_MIT_B0, name=name)
+    if any(family in name for family in ("vit_", "vgg16", "vgg19")):
+        return _gentle(name)
+    return Backbone(name)

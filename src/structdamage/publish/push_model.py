@@ -2,39 +2,81 @@
 
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from structdamage.cards.model_card import PICTURES, write_model_card
+from structdamage.cards.model_card import write_model_card
 from structdamage.dataset.info import CARD
 from structdamage.errors import UserError
-from structdamage.models.checkpoint import CONFIG, MODEL_INFO, SEEN, WEIGHTS, Checkpoint
+from structdamage.models.checkpoint import CONFIG, SEEN, WEIGHTS, Checkpoint
+from structdamage.models.format_1 import FORMAT_1_PICTURES
+from structdamage.models.info import MODEL_INFO, ModelInfo, decode_model_info
 from structdamage.models.seen import write_public
 from structdamage.storage import digest
+
+if TYPE_CHECKING:
+    from structdamage.hub.repository import Repository
+
+
+class PushedModel(NamedTuple):
+    commit: str | None  # None for a dry run
+    sizes_bytes: dict[str, int]  # of each file
 
 
 def push_model(
     folder: Path, repository: str, private: bool, tag: str | None, dry_run: bool
-) -> tuple[str | None, dict[str, int]]:
-    """Returns the commit, and the size of each file."""
+) -> PushedModel:
+    """One commit. A dry run lists what would be sent, without contacting the Hub."""
     checkpoint = Checkpoint(folder)
-    info = checkpoint.info
-    if not private and (blocking := [c for c in info.credits if not c.terms.models_shareable]):
+    if not private:
+        _require_shareable(checkpoint.info)
+    with tempfile.TemporaryDirectory() as scratch:
+        files = _files_to_send(checkpoint, repository, Path(scratch))
+        sizes_bytes = {name: path.stat().st_size for name, path in files.items()}
+        if dry_run:
+            return PushedModel(None, sizes_bytes)
+        from structdamage.hub.repository import Repository
+
+        target = Repository(repository, "model", private=private)
+        target.require_ours(MODEL_INFO)
+        stale = _earlier_pictures(target) - files.keys()
+        commit = target.commit(files, stale, f"Release {digest(checkpoint.info)}", tag=tag)
+        return PushedModel(commit, sizes_bytes)
+
+
+def _require_shareable(info: ModelInfo) -> None:
+    blocking = [credit for credit in info.credits if not credit.terms.models_shareable]
+    if blocking:
         names = ", ".join(f"{credit.name} ({credit.terms.license})" for credit in blocking)
         raise UserError(
             f"The model was made from {names}, whose terms are unknown or do not allow sharing"
             " models. Push it with --private, or train again with --use redistribute."
         )
-    with tempfile.TemporaryDirectory() as scratch:
-        write_model_card(info, Path(scratch), repository)
-        write_public(checkpoint, Path(scratch, SEEN))
-        files = {name: Path(scratch, name) for name in (CARD, SEEN)}
-        files |= {name: checkpoint.file(name) for name in (CONFIG, WEIGHTS, MODEL_INFO)}
-        files |= {name: folder / name for name in PICTURES[info.task] if (folder / name).exists()}
-        sizes = {name: path.stat().st_size for name, path in files.items()}
-        if dry_run:
-            return None, sizes
-        from structdamage.hub.repository import Repository
 
-        target = Repository(repository, "model", private)
-        target.require_ours(MODEL_INFO)
-        stale = {name for names in PICTURES.values() for name in names} - files.keys()
-        return target.commit(files, stale, f"Release {digest(info)}", tag), sizes
+
+def _files_to_send(checkpoint: Checkpoint, repository: str, scratch: Path) -> dict[str, Path]:
+    """By their names on the Hub. Those that differ from the folder's are written to `scratch`."""
+    write_model_card(checkpoint.info, scratch, repository)
+    write_public(checkpoint, scratch / SEEN)
+    files = {CARD: scratch / CARD, SEEN: scratch / SEEN}
+    for name in (CONFIG, WEIGHTS, MODEL_INFO):
+        files[name] = checkpoint.file(name)
+    for picture in checkpoint.info.card.pictures:
+        path = Path(checkpoint.name, picture.file)
+        if path.exists():  # a model that was not tested has none
+            files[picture.file] = path
+    return files
+
+
+def _earlier_pictures(target: "Repository") -> set[str]:
+    """Those of the model that this push replaces, which may show photos that are now withdrawn."""
+    from structdamage.hub.access import download
+
+    if MODEL_INFO not in target.files:
+        return set()
+    description = download(target.name, "model", MODEL_INFO, commit=target.head).read_bytes()
+    try:
+        earlier = decode_model_info(description, target.name)
+    except UserError:
+        # Pushing again is the way to mend a damaged description, so it must not fail on one.
+        return set(FORMAT_1_PICTURES)
+    return {picture.file for picture in earlier.card.pictures}

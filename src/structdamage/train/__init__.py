@@ -1,1 +1,1 @@
-"""Data, augmentation, models, the one Accelerate loop, and metrics."""
+"""Training, evaluation and prediction: the one loop, its data, and the tasks that use it."""

@@ -4,56 +4,74 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 import torch
 
 T = TypeVar("T")
-Batch = tuple[torch.Tensor, ...]
+Arrays = dict[str, np.ndarray]  # a batch as it is read; a task chooses the names
+Batch = dict[str, torch.Tensor]  # the same on the device
+
+
+class BatchSource(Protocol):
+    """A task's training examples, as the loop draws on them."""
+
+    strata: list[int]  # of each example; every stratum comes up equally often
+    epoch_size: int  # how many draws make an epoch
+
+    def load(self, positions: list[int], rng: np.random.Generator) -> Arrays:
+        """Reads these examples. It runs in a thread, and must take all chance from `rng`."""
+
+    def augmented(self, batch: Batch) -> Batch:
+        """What the task's loss gets. It runs on the device, with torch seeded for the step."""
 
 
 class Sampler:
-    """An endless order of rows in which each stratum comes up equally often."""
+    """An endless order of examples in which each stratum comes up equally often."""
 
     def __init__(self, strata: list[int], seed: int) -> None:
         labels = np.array(strata)
         self._members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
         self._seed = seed
-        self._shuffled = lru_cache(4 * len(self._members))(self._shuffle)
+        self._shuffled = lru_cache(maxsize=4 * len(self._members))(self._shuffle)
 
     def _shuffle(self, stratum: int, lap: int) -> np.ndarray:
-        return np.random.default_rng([self._seed, stratum, lap]).permutation(self._members[stratum])
+        rng = np.random.default_rng([self._seed, stratum, lap])
+        return rng.permutation(self._members[stratum])
 
     def take(self, start: int, count: int) -> list[int]:
-        rows = []
-        for position in range(start, start + count):
-            turn, stratum = divmod(position, len(self._members))
+        """The positions of the examples for `count` draws, from draw number `start` on."""
+        positions = []
+        for draw in range(start, start + count):
+            turn, stratum = divmod(draw, len(self._members))
             lap, place = divmod(turn, len(self._members[stratum]))
-            rows.append(int(self._shuffled(stratum, lap)[place]))
+            positions.append(int(self._shuffled(stratum, lap)[place]))
         # Augmentation goes by place in the batch, which must not tell the class.
-        return np.random.default_rng([self._seed, start]).permutation(rows).tolist()
+        return np.random.default_rng([self._seed, start]).permutation(positions).tolist()
 
 
 def prefetched(
-    load: Callable[[T], tuple[np.ndarray, ...]], jobs: Iterable[T], device: torch.device
+    load: Callable[[T], Arrays], items: Iterable[T], device: torch.device
 ) -> Iterator[Batch]:
-    """Reading releases the interpreter's lock, so threads are enough."""
+    """A batch for each item. Reading releases the interpreter's lock, so threads are enough."""
+    is_cuda = device.type == "cuda"
 
-    def ready(job: T) -> Batch:
-        tensors = map(torch.from_numpy, load(job))
-        return tuple(tensor.pin_memory() if device.type == "cuda" else tensor for tensor in tensors)
+    def read(item: T) -> Batch:
+        batch = {name: torch.from_numpy(array) for name, array in load(item).items()}
+        if is_cuda:
+            return {name: tensor.pin_memory() for name, tensor in batch.items()}
+        return batch
 
     def moved(future: Future[Batch]) -> Batch:
-        return tuple(
-            tensor.to(device, non_blocking=device.type == "cuda") for tensor in future.result()
-        )
+        batch = future.result()
+        return {name: tensor.to(device, non_blocking=is_cuda) for name, tensor in batch.items()}
 
     threads = 1 if device.type == "cpu" else 4
     with ThreadPoolExecutor(threads) as pool:
         ahead: deque[Future[Batch]] = deque()
-        for job in jobs:
-            ahead.append(pool.submit(ready, job))
+        for item in items:
+            ahead.append(pool.submit(read, item))
             if len(ahead) > 2 * threads:
                 yield moved(ahead.popleft())
         yield from map(moved, ahead)

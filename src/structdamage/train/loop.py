@@ -3,144 +3,211 @@
 import logging
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from timm.optim import param_groups_weight_decay
 
 from structdamage.errors import UserError
-from structdamage.models.checkpoint import Recipe
-from structdamage.models.hardware import on_cpu, precision, processes
+from structdamage.models.hardware import on_cpu, on_device, precision, processes
+from structdamage.models.info import ModelInfo
+from structdamage.models.network import Predictor
 from structdamage.progress import track
 from structdamage.storage import whole_file
-from structdamage.train.feed import Batch, Sampler, prefetched
+from structdamage.train.feed import Arrays, Batch, Sampler, prefetched
+from structdamage.train.selection import Selection
+from structdamage.train.task import Task
 
 STATE = "training-state.pt"
-_WEIGHT_DECAY, _WARM_UP = 0.01, 0.05
+_WEIGHT_DECAY = 0.01
+_WARM_UP_SHARE = 0.05  # of the steps
 _COMPILE_FROM_STEPS = 5000  # compiling takes about a minute
 log = logging.getLogger(__name__)
 
 
-class Job(Protocol):
-    """What the loop needs to know of a task."""
+@dataclass
+class _Progress:
+    """How far a run has come. The names are keys of the saved state."""
 
-    strata: list[int]  # one for each training row
-    epoch_size: int
-
-    def load(self, rows: list[int], rng: np.random.Generator) -> tuple[np.ndarray, ...]: ...
-    def augmented(self, batch: Batch) -> Batch: ...
-    def loss(self, outputs: torch.Tensor, batch: Batch) -> torch.Tensor: ...
-    def validate(self, model: torch.nn.Module) -> float | None: ...
+    step: int = 0
+    stale: int = 0  # validations since the best one
+    best_step: int = 0
+    best_score: float = -math.inf
+    best: dict[str, torch.Tensor] = field(default_factory=dict)  # the weights at `best_step`
 
 
 class Trainer:
-    def __init__(self, model: torch.nn.Module, job: Job, recipe: Recipe) -> None:
+    """Trains `model` in place, by the recipe in `info`."""
+
+    def __init__(
+        self, task: Task[Any, Any], model: torch.nn.Module, info: ModelInfo, selection: Selection
+    ) -> None:
+        recipe = info.recipe
         assert recipe.batch_size and recipe.learning_rate and recipe.epochs
-        self._job, self._recipe, self._batch_size = job, recipe, recipe.batch_size
-        processes()
-        self._accelerator = accelerator = Accelerator(
-            cpu=on_cpu(),
-            mixed_precision=precision(),
-            # Validation runs on unequal shares, so a forward pass must not talk to other processes.
-            kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],
-        )
-        per_epoch = math.ceil(job.epoch_size / (recipe.batch_size * accelerator.num_processes))
-        self.steps = recipe.max_steps or recipe.epochs * per_epoch
-        self._validate_every = min(
-            max(per_epoch, self.steps // 20), 2000, math.ceil(self.steps / 4)
-        )
-        self._sampler = Sampler(job.strata, recipe.seed)
-        self.model = model.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        groups = [
-            {
-                "params": [p for p in model.parameters() if (p.ndim > 1) == decays],
-                "weight_decay": _WEIGHT_DECAY * decays,
-            }
-            for decays in (True, False)
-        ]
-        optimizer = torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
-        self._runner, self._optimizer = accelerator.prepare(self.model, optimizer)
-        is_cuda = accelerator.device.type == "cuda"
+        self._task = task
+        self._info = info
+        self._batch_size = recipe.batch_size
+        self._peak_learning_rate = recipe.learning_rate
+
+        self._validation = selection.validation
+        # The test rows too, so that all decoding is over before the first step.
+        examples = [*selection.train, *selection.validation, *selection.test]
+        self._cache = task.cache(selection.dataset, examples, info)
+        self._source = task.batches(self._cache, selection.train, info)
+        self._sampler = Sampler(self._source.strata, recipe.seed)
+
+        self._accelerator = _accelerator()
+        draws_per_step = recipe.batch_size * self._accelerator.num_processes
+        steps_per_epoch = math.ceil(self._source.epoch_size / draws_per_step)
+        self._steps = recipe.max_steps or recipe.epochs * steps_per_epoch
+        self._validate_every = _validation_interval(self._steps, steps_per_epoch)
+
+        self._model = on_device(model, self._accelerator.device)
+        optimizer = _optimizer(self._model, recipe.learning_rate)
+        # The runner is the model within what mixed precision and several processes need.
+        self._runner, self._optimizer = self._accelerator.prepare(self._model, optimizer)
+        is_cuda = self._accelerator.device.type == "cuda"
         torch.backends.cudnn.benchmark = is_cuda
-        if recipe.compile or (
-            recipe.compile is None and is_cuda and self.steps >= _COMPILE_FROM_STEPS
-        ):
+        is_worth_compiling = is_cuda and self._steps >= _COMPILE_FROM_STEPS
+        if recipe.compile or (recipe.compile is None and is_worth_compiling):
             self._runner = torch.compile(self._runner)
 
+    def fit(self, out: Path) -> int:
+        """Leaves the best weights in the model, calibrated, and returns the step that gave them."""
+        progress = self._resume(out / STATE)
+        while progress.step < self._steps and progress.stale < self._info.recipe.patience:
+            stop = min(progress.step + self._validate_every, self._steps)
+            loss = self._train(progress.step, stop)
+            score = self._validate()
+            self._advance(progress, stop, score)
+            if self._accelerator.is_main_process:
+                _write_to_tensorboard(out / "logs", step=stop, loss=loss, score=score)
+                self._save(progress, out / STATE)
+                verdict = "" if score is None else f", validation {score:.4f}"
+                log.info("Step %d of %d: loss %.4f%s", stop, self._steps, loss, verdict)
+        self._accelerator.unwrap_model(self._model, keep_fp32_wrapper=False)
+        self._model.load_state_dict(progress.best)
+        self._accelerator.free_memory()
+        if self._validation:
+            self._task.calibrate(Predictor(self._model, self._info), self._cache, self._validation)
+        return progress.best_step
+
     def batches(self, start: int, stop: int) -> Iterator[Batch]:
-        """Augmented, on the device."""
-        rank, world, size = (
-            self._accelerator.process_index,
-            self._accelerator.num_processes,
-            self._batch_size,
-        )
+        """Those of these steps: augmented, on the device."""
+        seed = self._info.recipe.seed
+        process = self._accelerator.process_index
 
-        def load(step: int) -> tuple[np.ndarray, ...]:
-            rng = np.random.default_rng([self._recipe.seed, step, rank])
-            return self._job.load(self._sampler.take((step * world + rank) * size, size), rng)
+        def batch_number(step: int) -> int:
+            """Counted over all processes."""
+            return step * self._accelerator.num_processes + process
 
-        for step, batch in enumerate(
-            prefetched(load, range(start, stop), self._accelerator.device), start
-        ):
-            torch.manual_seed((self._recipe.seed << 32) + step * world + rank)
-            yield self._job.augmented(batch)
+        def load(step: int) -> Arrays:
+            positions = self._sampler.take(batch_number(step) * self._batch_size, self._batch_size)
+            return self._source.load(positions, np.random.default_rng([seed, step, process]))
+
+        steps = range(start, stop)
+        for step, batch in enumerate(prefetched(load, steps, self._accelerator.device), start):
+            torch.manual_seed((seed << 32) + batch_number(step))
+            yield self._source.augmented(batch)
 
     def step(self, batch: Batch, number: int) -> torch.Tensor:
-        warm = min(1, (number + 1) / (_WARM_UP * self.steps))
+        """Returns the loss, still on the device."""
+        warm_up = min(1, (number + 1) / (_WARM_UP_SHARE * self._steps))
+        cosine = (1 + math.cos(math.pi * number / self._steps)) / 2
         for group in self._optimizer.param_groups:
-            cosine = (1 + math.cos(math.pi * number / self.steps)) / 2
-            group["lr"] = (self._recipe.learning_rate or 0) * warm * cosine
-        loss = self._job.loss(self._runner(batch[0]), batch)
+            group["lr"] = self._peak_learning_rate * warm_up * cosine
+        loss = self._task.loss(self._runner, batch, self._info)
         self._accelerator.backward(loss)
         self._optimizer.step()
         self._optimizer.zero_grad()
         return loss.detach()
 
-    def fit(self, out: Path) -> int:
-        """Leaves the best weights in the model, and returns the step that gave them."""
-        state: dict[str, Any] = {"step": 0, "best_step": 0, "best_score": -math.inf, "stale": 0}
-        if (out / STATE).exists():
-            state = torch.load(out / STATE, "cpu", weights_only=True)
-            self.model.load_state_dict(state["model"])
-            self._optimizer.load_state_dict(state["optimizer"])
-            log.info("Resuming at step %d.", state["step"])
-        while state["step"] < self.steps and state["stale"] < self._recipe.patience:
-            start, stop = state["step"], min(state["step"] + self._validate_every, self.steps)
-            self._runner.train()
-            batches = track(
-                self.batches(start, stop), f"Steps {start}-{stop} of {self.steps}", stop - start
-            )
-            losses = torch.stack([self.step(batch, n) for n, batch in enumerate(batches, start)])
-            if not math.isfinite(loss := float(self._accelerator.reduce(losses.mean(), "mean"))):
-                raise UserError(f"The loss diverged by step {stop}. Lower --learning-rate.")
-            self._validate(state, stop, loss, out)
-        self._accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
-        self.model.load_state_dict(state["best"])
-        self._accelerator.free_memory()
-        return state["best_step"]
+    def _train(self, start: int, stop: int) -> float:
+        """Returns the mean loss of these steps, over all processes."""
+        self._runner.train()
+        title = f"Steps {start}-{stop} of {self._steps}"
+        batches = track(self.batches(start, stop), title, stop - start)
+        losses = [self.step(batch, number) for number, batch in enumerate(batches, start)]
+        loss = float(self._accelerator.reduce(torch.stack(losses).mean(), "mean"))
+        if not math.isfinite(loss):
+            raise UserError(f"The loss diverged by step {stop}. Lower --learning-rate.")
+        return loss
 
-    def _validate(self, state: dict[str, Any], step: int, loss: float, out: Path) -> None:
+    def _validate(self) -> float | None:
+        """None without validation rows."""
         if self._accelerator.num_processes > 1:
-            for statistics in self.model.buffers():
-                torch.distributed.broadcast(statistics, 0)
-        score = self._job.validate(self.model.eval())
-        state |= {"step": step, "stale": state["stale"] + 1}
-        if score is None or score >= state["best_score"]:
-            best = {
-                name: value.to("cpu", copy=True) for name, value in self.model.state_dict().items()
-            }
-            state |= {"best": best, "best_step": step, "best_score": score or 0.0, "stale": 0}
-        if self._accelerator.is_main_process:
-            from torch.utils.tensorboard import SummaryWriter
+            for statistics in self._model.buffers():
+                torch.distributed.broadcast(statistics, src=0)
+        if not self._validation:
+            return None
+        predictor = Predictor(self._model, self._info)
+        return self._task.validate(predictor, self._cache, self._validation)
 
-            with SummaryWriter(out / "logs") as board:
-                board.add_scalar("train/loss", loss, step)
-                if score is not None:
-                    board.add_scalar("validation/score", score, step)
-            state |= {"model": self.model.state_dict(), "optimizer": self._optimizer.state_dict()}
-            with whole_file(out / STATE) as partial:
-                torch.save(state, partial)
-            verdict = "" if score is None else f", validation {score:.4f}"
-            log.info("Step %d of %d: loss %.4f%s", step, self.steps, loss, verdict)
+    def _advance(self, progress: _Progress, step: int, score: float | None) -> None:
+        """Without a score, the latest weights count as the best."""
+        progress.step = step
+        if score is not None and score < progress.best_score:
+            progress.stale += 1
+            return
+        progress.stale = 0
+        progress.best_step = step
+        progress.best_score = score or 0.0
+        weights = self._model.state_dict()
+        progress.best = {name: tensor.to("cpu", copy=True) for name, tensor in weights.items()}
+
+    def _save(self, progress: _Progress, path: Path) -> None:
+        # Not `Accelerator.save_state`, which overwrites several files in turn: a kill between them
+        # would leave the weights of one step with the optimiser of another.
+        state = {
+            **vars(progress),
+            "model": self._model.state_dict(),
+            "optimizer": self._optimizer.state_dict(),
+        }
+        with whole_file(path) as partial:
+            torch.save(state, partial)
+
+    def _resume(self, path: Path) -> _Progress:
+        if not path.exists():
+            return _Progress()
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        self._model.load_state_dict(state.pop("model"))
+        self._optimizer.load_state_dict(state.pop("optimizer"))
+        progress = _Progress(**state)
+        log.info("Resuming at step %d.", progress.step)
+        return progress
+
+
+def _accelerator() -> Accelerator:
+    processes()  # settles the device and the allocator, which the accelerator then shares
+    return Accelerator(
+        cpu=on_cpu(),
+        mixed_precision=precision(),
+        # Validation runs on unequal shares, so a forward pass must not talk to other processes.
+        kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],
+    )
+
+
+def _optimizer(model: torch.nn.Module, learning_rate: float) -> torch.optim.Optimizer:
+    groups = param_groups_weight_decay(model, _WEIGHT_DECAY)
+    # A saved state knows its groups only by position, and has the one that decays first.
+    groups.sort(key=lambda group: group["weight_decay"], reverse=True)
+    return torch.optim.AdamW(groups, lr=learning_rate, fused=True)
+
+
+def _validation_interval(steps: int, steps_per_epoch: int) -> int:
+    """Each epoch, or 20 times a run if epochs are short; at least 4 times, and every 2,000 steps."""
+    usual = max(steps_per_epoch, steps // 20)
+    return min(usual, math.ceil(steps / 4), 2000)
+
+
+def _write_to_tensorboard(folder: Path, *, step: int, loss: float, score: float | None) -> None:
+    from torch.utils.tensorboard import SummaryWriter
+
+    with SummaryWriter(folder) as board:
+        board.add_scalar("train/loss", loss, step)
+        if score is not None:
+            board.add_scalar("validation/score", score, step)

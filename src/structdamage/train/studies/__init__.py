@@ -1,1 +1,1 @@
-"""One file for each paper's baselines."""
+"""One file for the baselines of each paper, which `study.py` runs by name."""

@@ -1,26 +1,23 @@
 """Each paper's baselines as one command, ending in its tables."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from structdamage.cards.render import render
 from structdamage.dataset.reader import Dataset
-from structdamage.dataset.source import DEFAULT_CONFIG
 from structdamage.errors import UserError, suggest
-from structdamage.models.checkpoint import ModelInfo
 from structdamage.models.hardware import processes
-from structdamage.models.presets import CLASSIFIERS, PAVEMENTSCAPES
+from structdamage.models.recipe import Recipe
 from structdamage.storage import Location
-from structdamage.taxonomy import IDS, NAMES
-from structdamage.train.run import run
-from structdamage.train.selection import Selection, fits, read_examples, select
-from structdamage.train.studies.specimens import Table, crackevo_tables
+from structdamage.train.studies import crackevo, nccd_pf, pavementscapes, structdamage_paper
+from structdamage.train.studies.baselines import Study, Tables
 
-PAPERS = ("structdamage", "nccd-pf", "pavementscapes", "crackevo")
-_CLASSIFIED = ("accuracy", "macro_precision", "macro_recall", "macro_f1")
-_SEGMENTED = ("pixel_accuracy", "miou", "iou", "tolerant_f1", "ece")
+PAPERS = {
+    "structdamage": structdamage_paper.tables,
+    "nccd-pf": nccd_pf.tables,
+    "pavementscapes": pavementscapes.tables,
+    "crackevo": crackevo.tables,
+}
 
 
 def study(
@@ -31,78 +28,73 @@ def study(
     models: Sequence[str] = (),
     configs: Sequence[str] = (),
     use: str | None = None,
-    **recipe: Any,
-) -> dict[str, Table]:
-    """Writes out/results.md. Finished runs are not repeated, so running it again resumes."""
+    pretrained: bool = True,
+    loss: str | None = None,
+    image_size: int | None = None,
+    batch_size: int | None = None,
+    epochs: int | None = None,
+    max_steps: int | None = None,
+    learning_rate: float | None = None,
+    patience: int = 5,
+    seed: int = 0,
+    compile: bool | None = None,
+) -> Tables:
+    """Run all the baselines of one paper, and write its tables to results.md.
+
+    Finished runs are not repeated, so calling it again resumes. A setting that is left as None
+    is the paper's, or else the task's.
+
+    Args:
+        paper: "structdamage", "nccd-pf", "pavementscapes" or "crackevo".
+        dataset: A built folder, or ORG/NAME on the Hub.
+        out: The folder for results.md, and for a folder of each run.
+        models: The models to compare, in place of the paper's. CrackEvo takes only the first.
+        configs: The configs or views to take rows from. By default the one named `paper`.
+        use: "commercial" or "redistribute": the use that the rows must allow.
+        pretrained: Start from pretrained weights, where there are any.
+        loss: Of the segmenters, as in `train_segmenter`.
+        image_size: The side of the models' input, in pixels.
+        batch_size: For each process.
+        epochs: The length of each run.
+        max_steps: The length of each run in steps, in place of `epochs`.
+        learning_rate: At its peak. By default each architecture's.
+        patience: Stop a run after this many validations without progress.
+        seed: For the first weights and the order of the rows.
+        compile: Whether to use `torch.compile`. By default for long runs on a GPU.
+
+    Returns:
+        The tables by title, each a list of lines.
+
+    Raises:
+        UserError: If the paper is unknown, the dataset lacks its rows, or a run fails as in
+            `train_model`.
+    """
     if paper not in PAPERS:
         raise UserError(f"There is no paper {paper!r}. {suggest(paper, PAPERS)}")
-    opened, folder = Dataset(dataset), Path(out)
-    recipe = {key: value for key, value in recipe.items() if value is not None}
-
-    def rows(target: str, classes: Sequence[str] = (), balanced: bool = False) -> Selection:
-        return select(opened, target, classes, configs or [paper], use, balanced=balanced)
-
-    def table(selection: Selection, names: Sequence[str], **defaults: Any) -> Table:
-        runs = (
-            run(selection, defaults | recipe | {"model": n}, folder / _slug(n), use) for n in names
-        )
-        return [_table_row(name, info) for name, info in zip(names, runs)]
-
-    if paper == "structdamage":
-        tables = {
-            "Surface classes, balanced subset": table(
-                rows("surface", balanced=True), models or list(CLASSIFIERS)
-            )
-        }
-    elif paper == "nccd-pf":
-        tables = {
-            "Segmentation": table(rows("mask"), models or ["unet"], image_size=224),
-            "Classification": table(rows("damaged"), ["MobileNetV2"]),
-        }
-    elif paper == "pavementscapes":
-        drawn = {
-            IDS[name] for shard in opened.info.select(configs or [paper]) for name in shard.classes
-        }
-        selection = rows("mask", [NAMES[class_id] for class_id in sorted(drawn)])
-        tables = {
-            "Segmentation": table(
-                selection, models or list(PAVEMENTSCAPES), loss="gdice", image_size=512
-            )
-        }
-    else:
-        own = rows("mask")
-        public = (
-            [] if DEFAULT_CONFIG in own.configs else opened.info.configs().get(DEFAULT_CONFIG, [])
-        )
-        shards = [shard for shard in public if shard.split == "train" and shard.terms.allows(use)]
-        auxiliary = [
-            e for e in read_examples(opened, shards, "mask") if fits(e, "mask", own.classes)
-        ]
-        tables = crackevo_tables(
-            own, auxiliary, recipe | {"model": next(iter(models), None)}, folder
-        )
+    recipe = Recipe(
+        pretrained=pretrained,
+        loss=loss,
+        image_size=image_size,
+        batch_size=batch_size,
+        epochs=epochs,
+        max_steps=max_steps,
+        learning_rate=learning_rate,
+        patience=patience,
+        seed=seed,
+        compile=compile,
+    )
+    asked = Study(
+        dataset=Dataset(dataset),
+        configs=configs or [paper],
+        use=use,
+        models=models,
+        recipe=recipe,
+        out=Path(out),
+    )
+    tables = PAPERS[paper](asked)
     if processes().is_main_process:
-        text = render("study.md", paper=paper, tables=tables, synthetic=opened.info.synthetic)
-        (folder / "results.md").write_bytes(text.encode())
-    return tables
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"[^\w.-]+", "-", name).strip("-.").lower()
-
-
-def _table_row(name: str, info: ModelInfo) -> dict[str, Any]:
-    results, metrics = info.results, info.results.get("metrics", {})
-    row = {"model": name, "weights": "pretrained" if info.recipe.pretrained else "random"}
-    if info.task == "classify":
-        baseline = results.get("source_only", {}).get("accuracy")
-        return (
-            row
-            | {key: metrics.get(key) for key in _CLASSIFIED}
-            | {"source_only_accuracy": baseline}
+        text = render(
+            "study.md", paper=paper, tables=tables, synthetic=asked.dataset.info.synthetic
         )
-    per_class = {
-        f"iou_{c}": results.get("per_class", {}).get(c, {}).get("iou") for c in info.classes
-    }
-    size = {key: results.get(key) for key in ("flops_per_crop", "parameters")}
-    return row | {key: metrics.get(key) for key in _SEGMENTED} | size | per_class
+        (asked.out / "results.md").write_bytes(text.encode())
+    return tables

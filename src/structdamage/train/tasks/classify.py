@@ -1,6 +1,6 @@
-"""Classification: its batches, its loss and its evaluation."""
+"""Classification: a class for each picture."""
 
-from collections import defaultdict
+from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,129 +8,245 @@ from typing import Any
 import numpy as np
 import torch
 
-from structdamage.metrics import scores
+from structdamage.dataset.reader import Dataset
+from structdamage.errors import UserError
+from structdamage.inference.label_photos import label_photos
+from structdamage.inference.predict import Findings, PredictionRequest
+from structdamage.metrics import scores, tables
 from structdamage.metrics.plots import plot_confusion
-from structdamage.models.checkpoint import ModelInfo
-from structdamage.models.hardware import processes, shared_out
+from structdamage.models import classifiers
+from structdamage.models.checkpoint import Checkpoint
+from structdamage.models.hardware import processes
+from structdamage.models.info import CardFields, CardPicture, ModelInfo
+from structdamage.models.inputs import as_floats, normalise
 from structdamage.models.network import Predictor
-from structdamage.progress import track
+from structdamage.models.presets import Preset
+from structdamage.models.recipe import Recipe
+from structdamage.taxonomy import SURFACES
 from structdamage.train import augment
-from structdamage.train.feed import Batch, prefetched
-from structdamage.train.pixels import PixelCache
-from structdamage.train.selection import Example
+from structdamage.train.examples import Example, Target
+from structdamage.train.feed import Arrays, Batch
+from structdamage.train.selection import check_classes
+from structdamage.train.squares import SquareCache, top_outputs
+from structdamage.train.task import Task
 
-_EVALUATION_BATCH = 32
+_CONFUSION = CardPicture(file="confusion.png", caption="Confusion matrix")
+_USAGE = """\
+from transformers import pipeline
+
+pipeline("image-classification", "$location")("photo.jpg")
+# or: timm.create_model("$timm_location", pretrained=True)"""
 
 
-class Classify:
+class LabelledExample(Example, kw_only=True):
+    label: int | None
+    damaged: bool | None
+    source_labels: list[str]
+
+
+class _Label(Target[LabelledExample]):
+    """A target that gives a picture at most one class."""
+
+    example_type = LabelledExample
+    may_turn = True
+    may_warp = False  # a crop or a blur could remove damage
+    card_limits: tuple[str, ...] = ()
+
+    @abstractmethod
+    def answer(self, example: LabelledExample) -> str | None:
+        """The class that a classifier should give."""
+
+    @abstractmethod
+    def known_classes(self, examples: list[LabelledExample]) -> Sequence[str]: ...
+
+    def choose_classes(self, asked: list[str], examples: list[LabelledExample]) -> list[str]:
+        known = self.known_classes(examples)
+        check_classes(asked, known)
+        classes = asked or list(known)
+        if len(classes) < 2:
+            raise UserError("A classifier needs at least two classes.")
+        return classes
+
+    def classes_taught(self, example: LabelledExample, classes: Sequence[str]) -> list[str]:
+        answer = self.answer(example)
+        return [answer] if answer is not None and answer in classes else []
+
+    def class_numbers(self, examples: list[LabelledExample], classes: list[str]) -> list[int]:
+        return [classes.index(str(self.answer(example))) for example in examples]
+
+
+class _Surface(_Label):
+    name = "surface"
+    view = "surface"
+    advice = "Set surface in source.toml, or use --target damaged."
+    may_warp = True
+    card_limits = (
+        "Surfaces mostly follow sources, so it may recognise the camera rather than the material."
+        " Its scores are not comparable with those of the StructDamage paper, whose data and split"
+        " differ.",
+    )
+
+    def answer(self, example: LabelledExample) -> str | None:
+        return None if example.label is None else SURFACES[example.label]
+
+    def known_classes(self, examples: list[LabelledExample]) -> Sequence[str]:
+        # All nine, present or not, so that the model's ids are the dataset's.
+        return SURFACES
+
+
+class _Damaged(_Label):
+    name = "damaged"
+    view = "damage"
+
+    def answer(self, example: LabelledExample) -> str | None:
+        if example.damaged is None:
+            return None
+        return "damaged" if example.damaged else "undamaged"
+
+    def known_classes(self, examples: list[LabelledExample]) -> Sequence[str]:
+        return ("undamaged", "damaged")
+
+
+class _SourceLabel(_Label):
+    name = "source-label"
+    view = None
+    may_turn = False  # a user's own classes may be directions, which a quarter turn would swap
+
+    def answer(self, example: LabelledExample) -> str | None:
+        return " + ".join(example.source_labels) or None
+
+    def known_classes(self, examples: list[LabelledExample]) -> Sequence[str]:
+        answers = {self.answer(example) for example in examples}
+        return sorted(answer for answer in answers if answer)
+
+
+_TARGETS = {target.name: target for target in (_Surface(), _Damaged(), _SourceLabel())}
+
+
+class _Batches:
+    """Each class comes up equally often."""
+
     def __init__(
-        self, info: ModelInfo, cache: PixelCache, train: list[Example], validation: list[Example]
+        self, cache: SquareCache, examples: list[LabelledExample], info: ModelInfo
     ) -> None:
-        self._info, self._cache, self._train, self._validation = info, cache, train, validation
-        self.strata, self.epoch_size = self._truth(train), len(train)
+        self._cache = cache
+        self._examples = examples
+        self._info = info
+        self._target = _TARGETS[info.target]
+        self._labels = self._target.class_numbers(examples, info.classes)
+        self.strata = self._labels
+        self.epoch_size = len(examples)
 
-    def _truth(self, examples: Sequence[Example]) -> list[int]:
-        return [self._info.classes.index(str(e.answer(self._info.target))) for e in examples]
-
-    def _squares(self, examples: Sequence[Example]) -> np.ndarray:
-        pictures = np.empty((len(examples), *[self._info.image_size] * 2, 3), np.uint8)
-        for example, picture in zip(examples, pictures):
-            self._cache.read_square(example, picture)
-        return pictures
-
-    def load(self, rows: list[int], rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        return self._squares([self._train[row] for row in rows]), np.array(
-            [self.strata[r] for r in rows]
-        )
+    def load(self, positions: list[int], rng: np.random.Generator) -> Arrays:
+        return {
+            "pictures": self._cache.read([self._examples[position] for position in positions]),
+            "labels": np.array([self._labels[position] for position in positions]),
+        }
 
     def augmented(self, batch: Batch) -> Batch:
-        pictures, labels = batch
-        # A user's own classes may be directions, which a quarter turn would swap.
-        pictures = augment.channels_last(
-            augment.flip(pictures, self._info.target != "source-label")
-        )
-        if self._info.target == "surface":  # a crop or a blur could remove damage
+        pictures = as_floats(augment.flip(batch["pictures"], may_turn=self._target.may_turn))
+        if self._target.may_warp:
             pictures = augment.blur(augment.warp(pictures))
-        return augment.normalise(
-            augment.recolour(pictures), self._info.mean, self._info.std
-        ), labels
+        pictures = normalise(augment.recolour(pictures), self._info.mean, self._info.std)
+        return {"pictures": pictures, "labels": batch["labels"]}
 
-    def loss(self, outputs: torch.Tensor, batch: Batch) -> torch.Tensor:
-        return torch.nn.functional.cross_entropy(outputs, batch[1], label_smoothing=0.05)
 
-    def validate(self, model: torch.nn.Module) -> float | None:
-        if not self._validation:
-            return None
-        truth, predicted = self._truth(self._validation), self._predict(model, self._validation)
-        return scores.summary(scores.confusion(truth, predicted, len(self._info.classes)))[
-            "macro_f1"
-        ]
+class Classify(Task[LabelledExample, SquareCache]):
+    """It is not calibrated: probabilities stay as timm and transformers compute them."""
 
-    def calibrate(self, model: torch.nn.Module) -> None:
-        """Probabilities stay as timm and transformers compute them."""
+    name = "classify"
+    targets = tuple(_TARGETS.values())
+    defaults = Recipe(model="MobileNetV2", image_size=224, batch_size=32, epochs=10)
 
-    def _predict(self, model: torch.nn.Module, examples: list[Example]) -> list[int]:
-        predictor = Predictor(model, self._info)
-        # Whole batches are shared out, so that the number of processes cannot change a result.
-        starts = range(0, len(examples), _EVALUATION_BATCH)
+    def preset(self, name: str) -> Preset:
+        return classifiers.preset_named(name)
 
-        def work(own: Sequence[int]) -> list[list[int]]:
-            parts = (examples[start : start + _EVALUATION_BATCH] for start in own)
-            batches = prefetched(lambda part: (self._squares(part),), parts, predictor.device)
-            return [
-                predictor.logits(b[0]).argmax(1).tolist()
-                for b in track(batches, "Evaluating", len(own))
-            ]
+    def create(
+        self, preset: Preset, *, class_count: int, image_size: int, pretrained: bool
+    ) -> torch.nn.Module:
+        return classifiers.create(
+            preset, class_count=class_count, image_size=image_size, pretrained=pretrained
+        )
 
-        return [number for batch in shared_out(starts, work) for number in batch]
+    def save(self, module: torch.nn.Module, info: ModelInfo, folder: Path) -> None:
+        classifiers.save(module, info, folder)
+
+    def load(
+        self, checkpoint: Checkpoint, *, classes: list[str], image_size: int
+    ) -> torch.nn.Module:
+        info = checkpoint.info
+        if image_size != info.image_size and classifiers.has_fixed_size(info.architecture):
+            raise UserError(f"{checkpoint.name} takes only --image-size {info.image_size}.")
+        return super().load(checkpoint, classes=classes, image_size=image_size)
+
+    def cache(self, dataset: Dataset, examples: Sequence[Example], info: ModelInfo) -> SquareCache:
+        return SquareCache(dataset, examples, side_px=info.image_size)
+
+    def batches(
+        self, cache: SquareCache, examples: list[LabelledExample], info: ModelInfo
+    ) -> _Batches:
+        return _Batches(cache, examples, info)
+
+    def loss(self, model: torch.nn.Module, batch: Batch, info: ModelInfo) -> torch.Tensor:
+        logits = model(batch["pictures"])
+        return torch.nn.functional.cross_entropy(logits, batch["labels"], label_smoothing=0.05)
+
+    def validate(
+        self, predictor: Predictor, cache: SquareCache, examples: list[LabelledExample]
+    ) -> float:
+        info = predictor.info
+        truth = _TARGETS[info.target].class_numbers(examples, info.classes)
+        predicted = top_outputs(predictor, cache, examples)
+        return scores.summary(scores.confusion(truth, predicted, len(info.classes)))["macro_f1"]
 
     def evaluate(
-        self, model: torch.nn.Module, examples: list[Example], out: Path
+        self, predictor: Predictor, cache: SquareCache, examples: list[LabelledExample], out: Path
     ) -> dict[str, Any]:
-        classes, truth, predicted = (
-            self._info.classes,
-            self._truth(examples),
-            self._predict(model, examples),
-        )
-        matrix = scores.confusion(truth, predicted, len(classes))
+        info = predictor.info
+        class_count = len(info.classes)
+        groups = [example.group for example in examples]
+        sources = [example.source for example in examples]
+        truth = _TARGETS[info.target].class_numbers(examples, info.classes)
+        predicted = top_outputs(predictor, cache, examples)
+        matrix = scores.confusion(truth, predicted, class_count)
         if processes().is_main_process:
-            plot_confusion(matrix, classes, out / "confusion.png")
-        by_source, groups = defaultdict(list), defaultdict(set)
-        for example, answer, guess in zip(examples, truth, predicted):
-            by_source[example.source].append((answer, guess))
-            groups[answer].add(example.group)
-        table, metric = scores.per_class(matrix), scores.Classification(keep_in_memory=True)
+            plot_confusion(matrix, info.classes, out / _CONFUSION.file)
+        metric = scores.Classification(keep_in_memory=True)
+        guessed = _guess_from_source(sources, info)
         return {
             "metrics": metric.compute(predictions=predicted, references=truth),
-            "intervals": scores.intervals(
-                truth, predicted, [e.group for e in examples], len(classes)
+            "intervals": scores.intervals(truth, predicted, groups=groups, class_count=class_count),
+            "source_only": metric.compute(predictions=guessed, references=truth),
+            "per_class": tables.labels_by_class(
+                matrix, classes=info.classes, truth=truth, groups=groups
             ),
-            "source_only": metric.compute(
-                predictions=self._by_source_alone(examples), references=truth
+            "per_source": tables.labels_by_source(
+                truth, predicted, sources=sources, class_count=class_count
             ),
-            "per_class": {
-                name: {"images": int(matrix[n].sum()), "groups": len(groups[n])}
-                | {key: float(values[n]) for key, values in table.items()}
-                for n, name in enumerate(classes)
-                if matrix[n].any() or matrix[:, n].any()
-            },
-            "per_source": {
-                source: {
-                    "images": len(pairs),
-                    "accuracy": own["accuracy"],
-                    "macro_f1": own["macro_f1"],
-                }
-                for source, pairs in sorted(by_source.items())
-                for own in [scores.summary(scores.confusion(*np.transpose(pairs), len(classes)))]  # type: ignore[call-arg]
-            },
             "confusion": matrix.tolist(),
         }
 
-    def _by_source_alone(self, examples: list[Example]) -> list[int]:
-        """Each source's commonest class in training, without a look at the picture."""
-        counts = {
-            s: [own.get(c, 0) for c in self._info.classes]
-            for s, own in self._info.class_rows.items()
-        }
-        overall = np.sum(list(counts.values()), axis=0)
-        return [int(np.argmax(counts.get(example.source, overall))) for example in examples]
+    def predict(self, predictor: Predictor, request: PredictionRequest) -> Findings:
+        return label_photos(predictor, request)
+
+    def card_fields(self, info: ModelInfo) -> CardFields:
+        return CardFields(
+            title=f"{info.target} classification",
+            pipeline_tag="image-classification",
+            library=self.preset(info.architecture).library,
+            usage=_USAGE,
+            pictures=[_CONFUSION],
+            limits=list(_TARGETS[info.target].card_limits),
+        )
+
+
+def _guess_from_source(sources: list[str], info: ModelInfo) -> list[int]:
+    """Each source's commonest class in training, without a look at the picture."""
+    rows_by_source = {}
+    for source, rows in info.class_rows.items():
+        rows_by_source[source] = [rows.get(name, 0) for name in info.classes]
+    overall = np.sum(list(rows_by_source.values()), axis=0)
+    return [int(np.argmax(rows_by_source.get(source, overall))) for source in sources]
+
+
+TASK = Classify()

@@ -1,0 +1,17 @@
+"""What users are told when they call on an optional part that is not installed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from structdamage.errors import UserError
+
+
+@contextmanager
+def needing_training_extra() -> Iterator[None]:
+    """For a block that imports training code."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f'This needs {error.name}: run pip install ".[train]" in the checkout.'
+        ) from error

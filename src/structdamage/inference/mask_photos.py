@@ -1,0 +1,90 @@
+"""A mask, an overlay and crack measurements for each photo."""
+
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from structdamage.builders.files.photos import Photo
+from structdamage.errors import UserError
+from structdamage.imaging.overlay import PALETTE, tint
+from structdamage.inference.masks import crack_pixels, predict_mask
+from structdamage.inference.measure import Crack, measure
+from structdamage.inference.predict import Findings, PredictionRequest
+from structdamage.inference.tables import write_table
+from structdamage.models.network import Predictor
+from structdamage.taxonomy import IDS
+
+
+def mask_photos(predictor: Predictor, request: PredictionRequest) -> Findings:
+    _refuse_collisions(request.photos)
+    findings = Findings()
+    for photo, pixels in request.decoded():
+        mask = predict_mask(predictor, pixels)
+        name = _mask_name(photo)
+        _write_mask(mask, request.folder / name)
+        _write_overlay(pixels, mask, request.folder / "overlays" / name.with_suffix(".jpg"))
+
+        cracks = list(measure(crack_pixels(mask)))
+        for number, crack in enumerate(cracks, start=1):
+            findings.cracks.append({"file": photo.path, "crack": number, **_sizes(crack, request)})
+        areas = {f"{kind}_px": int((mask == IDS[kind]).sum()) for kind in predictor.info.classes}
+        findings.photos.append({"file": photo.path, "cracks": len(cracks), **areas})
+    write_table(request.folder / "cracks.csv", findings.cracks, header_if_empty=["file", "crack"])
+    return findings
+
+
+def _sizes(crack: Crack, request: PredictionRequest) -> dict[str, Any]:
+    in_pixels = {
+        "x": crack.x,
+        "y": crack.y,
+        "area_px": crack.area_px,
+        "length_px": crack.length_px,
+        "mean_width_px": crack.mean_width_px,
+        "max_width_px": crack.max_width_px,
+    }
+    mm_per_px = request.mm_per_px
+    if not mm_per_px:
+        return in_pixels
+    max_width_mm = crack.max_width_px * mm_per_px
+    return {
+        **in_pixels,
+        "area_mm2": crack.area_px * mm_per_px**2,
+        "length_mm": crack.length_px * mm_per_px,
+        "mean_width_mm": crack.mean_width_px * mm_per_px,
+        "max_width_mm": max_width_mm,
+        # Rounded, or 3 px of 0.1 mm would be over a limit of 0.3 mm.
+        "over_limit": round(max_width_mm, 9) > request.width_limit_mm,
+    }
+
+
+def _mask_name(photo: Photo) -> PurePosixPath:
+    return PurePosixPath(photo.relative).with_suffix(".png")
+
+
+def _refuse_collisions(photos: list[Photo]) -> None:
+    taken: dict[str, Photo] = {}
+    for photo in photos:
+        name = _mask_name(photo)
+        key = str(name).casefold()  # as some file systems see it
+        if key in taken:
+            raise UserError(
+                f"{taken[key].path} and {photo.path} would both give the mask {name}."
+                " Rename one, or name the folder that holds both of their folders."
+            )
+        taken[key] = photo
+
+
+def _write_mask(mask: np.ndarray, path: Path) -> None:
+    """The mask holds taxonomy ids; its palette only makes them visible."""
+    image = Image.fromarray(mask)
+    black = bytes(3)
+    image.putpalette(black + PALETTE[1:].tobytes())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, compress_level=1)
+
+
+def _write_overlay(pixels: np.ndarray, mask: np.ndarray, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(tint(pixels, mask)).save(path, quality=90)

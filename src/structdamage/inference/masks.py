@@ -1,0 +1,78 @@
+"""From a segmenter's logits to masks.
+
+A *class number* is a model's output: 0 for background, then its classes in order. A *taxonomy
+id* is what the masks of a dataset hold, and those that `predict` writes.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from structdamage.inference.tiles import logit_bands
+from structdamage.models.info import ModelInfo
+from structdamage.models.network import Predictor
+from structdamage.taxonomy import BACKGROUND, IDS, is_a
+
+_IMPOSSIBLE = -1e4  # as a logit
+
+
+class Decision(NamedTuple):
+    """For each pixel."""
+
+    class_numbers: np.ndarray
+    confidence: np.ndarray  # the calibrated probability of that class
+
+
+def fold_unknown(logits: torch.Tensor, known: torch.Tensor) -> torch.Tensor:
+    """Count as background the classes that a picture's mask was not drawn for.
+
+    Its "background" may hold them, so predicting them there must be neither right nor wrong.
+    `logits` has the shape (batch, outputs, height, width), and `known` (batch, classes).
+    """
+    if logits.shape[1] == 2:  # a mask that was not drawn for the only class is never used
+        return logits
+    is_known_class = functional.pad(known, (1, 0), value=False)[:, :, None, None]
+    background = logits.masked_fill(is_known_class, _IMPOSSIBLE).logsumexp(dim=1, keepdim=True)
+    classes = logits.masked_fill(~is_known_class, _IMPOSSIBLE)[:, 1:]
+    return torch.cat([background, classes], dim=1)
+
+
+def decide(logits: torch.Tensor, info: ModelInfo, known: list[bool] | None = None) -> Decision:
+    """For logits of shape (outputs, height, width). `known` is as in `fold_unknown`."""
+    logits = logits / info.temperature
+    if known:
+        logits = fold_unknown(logits[None], torch.tensor([known], device=logits.device))[0]
+    probabilities = logits.softmax(dim=0)
+    if info.threshold is None:
+        confidence, chosen = probabilities.max(dim=0)
+    else:
+        chosen = probabilities[1] > info.threshold
+        confidence = torch.where(chosen, probabilities[1], probabilities[0])
+    return Decision(chosen.byte().cpu().numpy(), confidence.cpu().numpy())
+
+
+def predict_mask(predictor: Predictor, pixels: np.ndarray) -> np.ndarray:
+    """The taxonomy id of each pixel."""
+    info = predictor.info
+    bands = [decide(logits, info).class_numbers for logits in logit_bands(predictor, pixels)]
+    return taxonomy_ids(info.classes)[np.concatenate(bands)]
+
+
+def taxonomy_ids(classes: Sequence[str]) -> np.ndarray:
+    """A table from class numbers to taxonomy ids. Any other byte becomes background."""
+    table = np.full(256, BACKGROUND, np.uint8)
+    table[1 : len(classes) + 1] = [IDS[name] for name in classes]
+    return table
+
+
+def is_crack(name: str) -> bool:
+    return is_a(IDS[name], IDS["crack"])
+
+
+def crack_pixels(mask: np.ndarray) -> np.ndarray:
+    """1 for every kind of crack together, since one crack may change its kind along the way."""
+    table = np.array([is_crack(name) for name in IDS], np.uint8)
+    return table[mask]

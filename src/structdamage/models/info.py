@@ -1,0 +1,115 @@
+"""`structdamage-model.json`: what a model is, what it was made from and how it scored.
+
+It holds all that a card and a push need, so that neither needs torch or the model's task.
+"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from structdamage.errors import UserError
+from structdamage.licenses.terms import Terms
+from structdamage.models.format_1 import card_fields_of_format_1
+from structdamage.models.recipe import Recipe
+from structdamage.storage import whole_file
+
+MODEL_INFO = "structdamage-model.json"
+MODEL_FORMAT_VERSION = 2
+
+
+class Credit(msgspec.Struct, frozen=True, kw_only=True):
+    """Something that a model was made from: a source, or base weights."""
+
+    name: str
+    attribution: str
+    terms: Terms
+    rows: int = 0
+    contains: tuple[str, ...] = ()  # the sources that it repackages
+
+
+class CardPicture(msgspec.Struct, frozen=True, kw_only=True):
+    """A picture in the model's folder, which its card shows under the results."""
+
+    # A push uploads it, so a description from elsewhere must not be able to name any other file.
+    file: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\.(png|jpg)\Z")]
+    caption: str
+    note: str = ""  # a paragraph below it
+
+
+class CardFields(msgspec.Struct, frozen=True, kw_only=True):
+    """What a model's task has to say on its card. All but `usage` is plain text."""
+
+    title: str = ""  # follows the architecture's name
+    pipeline_tag: str = ""  # the Hub's name for the task
+    library: str = ""  # the Hub's name for the library that loads the model
+    # Python that runs the model. $location is its path or Hub id, and $timm_location timm's form.
+    usage: str = ""
+    usage_note: str = ""
+    costs: dict[str, int] = {}  # listed after the metrics
+    pictures: list[CardPicture] = []
+    limits: list[str] = []
+
+
+class ModelInfo(msgspec.Struct, kw_only=True):
+    """A trained model's description."""
+
+    format_version: int = MODEL_FORMAT_VERSION
+    task: str
+    target: str
+    classes: list[str]
+    recipe: Recipe
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    terms: Terms
+    credits: list[Credit]
+    dataset: str  # its Hub id and commit, or the digest of a local one
+    configs: list[str]
+    held_out: list[str] = []
+    synthetic: bool = False
+    class_rows: dict[str, dict[str, int]]  # training rows of each source, by class
+    steps: int = 0
+    temperature: float = 1.0
+    threshold: float | None = None  # of a one-class segmenter, on calibrated probabilities
+    results: dict[str, Any] = {}
+    card: CardFields = CardFields()
+
+    @property
+    def architecture(self) -> str:
+        assert self.recipe.model
+        return self.recipe.model
+
+    @property
+    def image_size(self) -> int:
+        assert self.recipe.image_size
+        return self.recipe.image_size
+
+    @property
+    def untrained_classes(self) -> list[str]:
+        trained = set[str]().union(*self.class_rows.values())
+        return [name for name in self.classes if name not in trained]
+
+    def save(self, folder: Path) -> None:
+        with whole_file(folder / MODEL_INFO) as partial:
+            partial.write_bytes(msgspec.json.format(msgspec.json.encode(self), indent=1))
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+def decode_model_info(data: bytes, where: str) -> ModelInfo:
+    """A description of this or any earlier format version, in today's form."""
+    try:
+        version = msgspec.json.decode(data, type=_Version).format_version
+        if version > MODEL_FORMAT_VERSION:
+            raise UserError(
+                f"{where} has format version {version}. Upgrade structdamage to open it."
+            )
+        info = msgspec.json.decode(data, type=ModelInfo)
+        if version == 1:
+            info.card = msgspec.convert(card_fields_of_format_1(data), CardFields)
+    except msgspec.DecodeError as error:
+        raise UserError(f"{where} is damaged ({error}). Restore it, or make it anew.") from error
+    info.format_version = MODEL_FORMAT_VERSION
+    return info

@@ -1,0 +1,75 @@
+"""A dataset's rows as a task sees them: where they are and how they are labelled."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Generic, TypeVar
+
+import msgspec
+
+from structdamage.dataset.info import Shard
+from structdamage.dataset.reader import Dataset
+from structdamage.dataset.views import UNLABELLED
+
+
+class Example(msgspec.Struct, gc=False, kw_only=True):
+    """A row without its pixels. A task that needs more columns adds them as fields of a subclass."""
+
+    # Where it is
+    shard: Shard
+    row_group: int
+    row: int
+    # Its columns
+    id: str
+    source_sha256: str
+    group: str
+    width: int
+    height: int
+    balanced: bool
+    sequence: str | None
+    frame: int | None
+    family: str | None
+
+    @property
+    def source(self) -> str:
+        return self.shard.sources[0]
+
+
+_PLACE_FIELDS = ("shard", "row_group", "row")
+E = TypeVar("E", bound=Example)
+
+
+class Target(ABC, Generic[E]):
+    """A kind of label that a task can learn from."""
+
+    name: str
+    example_type: type[E]
+    view: str | None  # the view whose rows have such labels; None for any labelled row
+    advice: str = ""  # for a user whose dataset has no such rows
+
+    @abstractmethod
+    def choose_classes(self, asked: list[str], examples: list[E]) -> list[str]:
+        """The model's classes: those that the user asked for, checked, or else the default ones."""
+
+    @abstractmethod
+    def classes_taught(self, example: E, classes: Sequence[str]) -> list[str]:
+        """Those of `classes` that the example is labelled for. Without any, it is not used."""
+
+    def usable(self, examples: Iterable[E], classes: Sequence[str]) -> list[E]:
+        return [example for example in examples if self.classes_taught(example, classes)]
+
+    def read(self, dataset: Dataset, shards: Iterable[Shard]) -> list[E]:
+        """The rows of these shards that have such labels at all."""
+        examples: list[E] = []
+        for shard in shards:
+            has_labels = self.view in shard.tasks if self.view else shard.split != UNLABELLED
+            if has_labels:
+                examples += _read_shard(dataset, shard, self.example_type)
+        return examples
+
+
+def _read_shard(dataset: Dataset, shard: Shard, example_type: type[E]) -> Iterator[E]:
+    columns = [name for name in example_type.__struct_fields__ if name not in _PLACE_FIELDS]
+    file = dataset.parquet(shard.path)
+    for row_group in range(file.num_row_groups):
+        for row, values in enumerate(file.read_row_group(row_group, columns).to_pylist()):
+            yield example_type(shard=shard, row_group=row_group, row=row, **values)

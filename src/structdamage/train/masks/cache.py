@@ -1,0 +1,109 @@
+"""Pictures and their masks at full size, from which any band of rows can be read."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from structdamage.dataset.reader import Dataset
+from structdamage.imaging.decode import decode_rgb
+from structdamage.imaging.encode import decode_png
+from structdamage.storage import digest
+from structdamage.taxonomy import BACKGROUND, CLASSES, IDS, IGNORE, OTHER, is_a
+from structdamage.train.examples import Example
+from structdamage.train.pixels import Layout, PixelCache
+
+# Each row is stored as its anchors, and then red, green, blue and the mask of each pixel.
+_ANCHORS = 64  # points on a mask's objects, around which crops are taken
+_COORDINATE = np.dtype("<i4")
+_ANCHORS_BYTES = _ANCHORS * 2 * _COORDINATE.itemsize
+_CHANNELS = 4
+
+
+class MaskExample(Example, kw_only=True):
+    mask_classes: list[int]
+
+    def drawn_for(self, classes: Sequence[str]) -> list[bool]:
+        """For each class of a segmenter, whether this mask would show it."""
+        return [self._shows(IDS[name]) for name in classes]
+
+    def _shows(self, class_id: int) -> bool:
+        return any(is_a(drawn_id, class_id) for drawn_id in self.mask_classes)
+
+
+class MaskedPicture(NamedTuple):
+    pixels: np.ndarray
+    truth: np.ndarray  # the model's class numbers, or IGNORE
+
+
+def in_fixed_shuffle(examples: Iterable[MaskExample]) -> list[MaskExample]:
+    """So that the first few are a fair sample, and the same every time."""
+    return sorted(examples, key=lambda example: digest(example.id))
+
+
+def class_numbers(classes: Sequence[str]) -> np.ndarray:
+    """A table from a mask's taxonomy ids to a model's outputs, where 0 is background."""
+    learned_ids = [IDS[name] for name in classes]
+    table = np.full(256, IGNORE, np.uint8)
+    for drawn_id in range(len(CLASSES)):
+        table[drawn_id] = _class_number(drawn_id, learned_ids)
+    return table
+
+
+def _class_number(drawn_id: int, learned_ids: list[int]) -> int:
+    if drawn_id in learned_ids:
+        return 1 + learned_ids.index(drawn_id)
+    for number, learned_id in enumerate(learned_ids, start=1):
+        if is_a(drawn_id, learned_id):
+            return number
+    # A plain crack may be any kind of crack, and unnamed damage anything at all.
+    is_coarser = any(is_a(learned_id, drawn_id) for learned_id in learned_ids)
+    if is_coarser or drawn_id in (OTHER, IDS["damage"]):
+        return IGNORE
+    return 0
+
+
+class MaskCache(PixelCache):
+    def __init__(
+        self, dataset: Dataset, examples: Iterable[MaskExample], classes: Sequence[str]
+    ) -> None:
+        """The files do not depend on `classes`; masks are numbered by them as they are read."""
+        layout = Layout(name="whole with mask", columns=["image", "mask"], decode=_decode)
+        super().__init__(dataset, examples, layout)
+        self._class_numbers = class_numbers(classes)
+
+    def anchors(self, example: MaskExample) -> np.ndarray:
+        """(y, x) points on objects, or anywhere if the mask is empty."""
+        with self.open(example) as file:
+            return np.frombuffer(file.read(_ANCHORS_BYTES), _COORDINATE).reshape(_ANCHORS, 2)
+
+    def whole(self, example: MaskExample) -> MaskedPicture:
+        side_px = max(example.width, example.height)
+        picture = self.square(example, top=0, left=0, side_px=side_px)
+        return MaskedPicture(pixels=picture[..., :3], truth=picture[..., 3].copy())
+
+    def square(self, example: MaskExample, *, top: int, left: int, side_px: int) -> np.ndarray:
+        """Red, green, blue and the class number, of as much of this square as the picture has."""
+        height = min(side_px, example.height - top)
+        band = np.empty((height, example.width, _CHANNELS), np.uint8)
+        with self.open(example) as file:
+            file.seek(_ANCHORS_BYTES + top * example.width * _CHANNELS, os.SEEK_CUR)
+            file.readinto(band.data)
+        square = band[:, left : left + side_px]
+        square[..., 3] = self._class_numbers[square[..., 3]]
+        return square
+
+
+def _decode(row: dict[str, Any]) -> list[np.ndarray]:
+    pixels = decode_rgb(row["image"]["bytes"])
+    mask = decode_png(row["mask"]["bytes"])
+    return [_choose_anchors(mask).astype(_COORDINATE), np.dstack([pixels, mask])]
+
+
+def _choose_anchors(mask: np.ndarray) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    on_objects = np.argwhere((mask != BACKGROUND) & (mask != IGNORE))
+    if len(on_objects):
+        return rng.choice(on_objects, _ANCHORS)
+    return rng.integers(mask.shape, size=(_ANCHORS, 2))

@@ -1,0 +1,39 @@
+"""A few photos beside their labels and a segmenter's masks, for its card."""
+
+from PIL import Image
+
+from structdamage.imaging.overlay import contact_sheet, fit_square
+from structdamage.inference.masks import predict_mask, taxonomy_ids
+from structdamage.models.network import Predictor
+from structdamage.train.masks.cache import MaskCache, MaskExample, in_fixed_shuffle
+
+_PHOTOS = 4
+_SIDE_PX = 320
+
+
+def choose(examples: list[MaskExample]) -> list[MaskExample]:
+    """A card is published, so only rows that may be shared."""
+    shareable = [example for example in examples if example.shard.terms.redistributable]
+    return in_fixed_shuffle(shareable)[:_PHOTOS]
+
+
+def draw(predictor: Predictor, cache: MaskCache, examples: list[MaskExample]) -> Image.Image:
+    rows = []
+    for example in examples:
+        pixels, truth = cache.whole(example)
+        masks = {
+            "photo": None,
+            "label": taxonomy_ids(predictor.info.classes)[truth],
+            "model": predict_mask(predictor, pixels),
+        }
+        rows.append([(fit_square(pixels, _SIDE_PX, mask), name) for name, mask in masks.items()])
+    return contact_sheet(rows, _SIDE_PX)
+
+
+def licences(examples: list[MaskExample]) -> dict[str, str]:
+    """By each source that is to be credited for them."""
+    by_source = {}
+    for example in examples:
+        for source in example.shard.sources:
+            by_source[source] = example.shard.terms.license
+    return by_source

@@ -1,0 +1,97 @@
+"""Run a segmenter on labelled examples, and count what it gets right."""
+
+from collections.abc import Iterable, Sequence
+
+import cv2
+import numpy as np
+import torch
+
+from structdamage.inference.masks import decide, fold_unknown, is_crack
+from structdamage.inference.tiles import logit_bands
+from structdamage.metrics import mask_scores
+from structdamage.metrics.mask_scores import MaskCounts
+from structdamage.models.hardware import shared_out
+from structdamage.models.network import Predictor
+from structdamage.progress import track
+from structdamage.train.masks.cache import MaskCache, MaskExample, in_fixed_shuffle
+from structdamage.train.masks.crops import random_crops
+
+_VALIDATION_CROPS = 128
+_VALIDATION_BATCH_SIZE = 8
+
+
+def iou_on_crops(predictor: Predictor, cache: MaskCache, examples: list[MaskExample]) -> float:
+    """The mean over the classes but background, on crops that are the same every time."""
+    info = predictor.info
+    examples = in_fixed_shuffle(examples)
+
+    def confusion(start: int) -> np.ndarray:
+        numbers = range(start, start + _VALIDATION_BATCH_SIZE)
+        chosen = [examples[number % len(examples)] for number in numbers]
+        batch = random_crops(cache, chosen, info=info, rng=np.random.default_rng(start))
+        logits = predictor.logits(torch.from_numpy(batch["crops"])[..., :3]).cpu()
+        logits = fold_unknown(logits, torch.from_numpy(batch["known"]))
+        return mask_scores.pixel_confusion(
+            predicted=logits.argmax(dim=1).byte().numpy(),
+            truth=batch["crops"][..., 3],
+            class_count=len(info.classes) + 1,
+        )
+
+    def work(starts: Sequence[int]) -> list[np.ndarray]:
+        return [confusion(start) for start in starts]
+
+    crop_count = min(_VALIDATION_CROPS, _VALIDATION_BATCH_SIZE * len(examples))
+    matrices = shared_out(range(0, crop_count, _VALIDATION_BATCH_SIZE), work)
+    class_ious = mask_scores.class_ious(np.sum(matrices, axis=0))
+    ious = [iou for iou in class_ious[1:] if iou is not None]
+    return float(np.mean(ious)) if ious else 0.0
+
+
+def count_pictures(
+    predictor: Predictor,
+    cache: MaskCache,
+    examples: Sequence[MaskExample],
+    longest_px: int | None = None,
+) -> list[MaskCounts]:
+    """With `longest_px`, the model sees pictures shrunk to that side; the masks stay whole."""
+    info = predictor.info
+    is_thin = _thin_outputs(info.classes)
+
+    def count(example: MaskExample) -> MaskCounts:
+        pixels, truth = cache.whole(example)
+        known = example.drawn_for(info.classes)
+        bands = _full_size_logits(predictor, pixels, longest_px)
+        decisions = [decide(logits, info, known) for logits in bands]
+        return mask_scores.count(
+            predicted=np.concatenate([band.class_numbers for band in decisions]),
+            confidence=np.concatenate([band.confidence for band in decisions]),
+            truth=truth,
+            is_thin=is_thin,
+        )
+
+    def work(share: Sequence[MaskExample]) -> list[MaskCounts]:
+        return [count(example) for example in track(share, "Evaluating", len(share))]
+
+    return shared_out(examples, work)
+
+
+def _thin_outputs(classes: Sequence[str]) -> list[bool]:
+    """The line metrics are for cracks, or for every class of a model that has no cracks."""
+    is_thin = [is_crack(name) for name in classes]
+    if not any(is_thin):
+        is_thin = [True for _ in classes]
+    return [False, *is_thin]  # background first
+
+
+def _full_size_logits(
+    predictor: Predictor, pixels: np.ndarray, longest_px: int | None
+) -> Iterable[torch.Tensor]:
+    """In bands, from the top down."""
+    size_hw = pixels.shape[:2]
+    if not longest_px or max(size_hw) <= longest_px:
+        return logit_bands(predictor, pixels)
+    scale = longest_px / max(size_hw)
+    shrunk = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    logits = torch.cat(list(logit_bands(predictor, shrunk)), dim=1)
+    enlarged = torch.nn.functional.interpolate(logits[None], size_hw, mode="bilinear")
+    return [enlarged[0]]

@@ -1,0 +1,116 @@
+"""Use a trained model on a user's own photos, frames and video."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+from structdamage.builders.files.photos import find_photos
+from structdamage.errors import UserError
+from structdamage.inference.evolve import Growth, follow_cracks, growth_table, write_growth
+from structdamage.inference.frames import open_recording
+from structdamage.inference.predict import PredictionRequest, Predictions
+from structdamage.models.checkpoint import Checkpoint
+from structdamage.storage import Location, whole_folder
+from structdamage.train.task import task_named
+
+
+def predict(
+    model: Location,
+    paths: Location | Iterable[Location],
+    *,
+    out: Location,
+    mm_per_px: float | None = None,
+    width_limit_mm: float = 0.3,
+) -> Predictions:
+    """Run a trained model on photos.
+
+    Writes predictions.csv and predictions.json and, for a segmenter, masks, overlays and
+    cracks.csv.
+
+    Args:
+        model: A trained folder, or ORG/NAME on the Hub.
+        paths: Photos, or folders of them.
+        out: A new or empty folder.
+        mm_per_px: The photos' scale, which gives the sizes of cracks in millimetres too.
+        width_limit_mm: With a scale, wider cracks are marked `over_limit`.
+
+    Returns:
+        A line for each photo and each crack, and why any photo could not be read.
+
+    Raises:
+        UserError: If the model is unknown, `out` is not empty, no photo can be read, two photos
+            would give the same mask, or a number is not above 0.
+    """
+    _require_positive("--mm-per-px", mm_per_px)
+    _require_positive("--width-limit", width_limit_mm)
+    photos, unreadable = find_photos(paths)
+    checkpoint = Checkpoint(model)
+    task = task_named(checkpoint.info.task)
+    with whole_folder(Path(out)) as folder:
+        request = PredictionRequest(
+            photos=photos,
+            unreadable=unreadable,
+            folder=folder,
+            mm_per_px=mm_per_px,
+            width_limit_mm=width_limit_mm,
+        )
+        findings = task.predict(task.predictor(checkpoint), request)
+        if not findings.photos:
+            raise UserError("\n".join(f"{path}: {reason}." for path, reason in unreadable.items()))
+        predictions = Predictions(
+            out=str(out), photos=findings.photos, cracks=findings.cracks, unreadable=unreadable
+        )
+        predictions.save(folder)
+    return predictions
+
+
+def evolve(
+    model: Location,
+    frames: Location,
+    *,
+    out: Location,
+    fps: float | None = None,
+    mm_per_px: float | None = None,
+    roi: tuple[int, int, int, int] | None = None,
+) -> Growth:
+    """Measure how cracks grow in one specimen, leaving out what its first frame already shows.
+
+    Writes growth.csv and growth.png.
+
+    Args:
+        model: A trained segmenter of cracks: its folder, or ORG/NAME on the Hub.
+        frames: A folder of numbered frames, or a video.
+        out: A new or empty folder.
+        fps: Frames per second, which gives each frame's time. By default a video's own rate.
+        mm_per_px: The frames' scale, which gives sizes in millimetres instead of pixels.
+        roi: Where to look: x, y, width and height, in pixels.
+
+    Returns:
+        A line for each frame, and why any frame could not be read.
+
+    Raises:
+        UserError: If the model does not segment cracks, `out` is not empty, a number is not
+            above 0, `roi` is outside the frames, or the frames are unreadable, unnumbered or of
+            different sizes.
+    """
+    _require_positive("--fps", fps)
+    _require_positive("--mm-per-px", mm_per_px)
+    checkpoint = Checkpoint(model)
+    find_cracks = task_named(checkpoint.info.task).crack_finder(checkpoint)
+    if find_cracks is None:
+        raise UserError(
+            f"{model} does not segment cracks. Train one with `structdamage train segment`."
+        )
+    recording = open_recording(Path(frames))
+    with whole_folder(Path(out)) as folder:
+        followed = follow_cracks(find_cracks, recording.frames, roi)
+        table = growth_table(followed, fps=fps or recording.fps, mm_per_px=mm_per_px)
+        if not table:
+            raise UserError(f"No frame of {frames} can be read.")
+        write_growth(table, folder)
+    return Growth(out=str(out), frames=table, unreadable=recording.unreadable)
+
+
+def _require_positive(option: str, value: float | None) -> None:
+    if value is not None and not 0 < value < math.inf:
+        raise UserError(f"{option} must be above 0, not {value}.")

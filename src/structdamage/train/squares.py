@@ -1,0 +1,60 @@
+"""Whole pictures squashed to squares, for tasks that look at a picture all at once."""
+
+import io
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from structdamage.dataset.reader import Dataset
+from structdamage.imaging.decode import to_8_bits
+from structdamage.models.hardware import shared_out
+from structdamage.models.inputs import squashed
+from structdamage.models.network import Predictor
+from structdamage.progress import track
+from structdamage.train.examples import Example
+from structdamage.train.feed import Arrays, prefetched
+from structdamage.train.pixels import Layout, PixelCache
+
+_EVALUATION_BATCH_SIZE = 32
+
+
+class SquareCache(PixelCache):
+    def __init__(self, dataset: Dataset, examples: Iterable[Example], side_px: int) -> None:
+        layout = Layout(
+            name=f"square {side_px}", columns=["image"], decode=partial(_decode, side_px=side_px)
+        )
+        super().__init__(dataset, examples, layout)
+        self._side_px = side_px
+
+    def read(self, examples: Sequence[Example]) -> np.ndarray:
+        """Bytes of shape (examples, side, side, 3)."""
+        squares = np.empty((len(examples), self._side_px, self._side_px, 3), np.uint8)
+        for example, square in zip(examples, squares):
+            with self.open(example) as file:
+                file.readinto(square.data)
+        return squares
+
+
+def _decode(row: dict[str, Any], side_px: int) -> list[np.ndarray]:
+    image = Image.open(io.BytesIO(row["image"]["bytes"]))
+    image.draft(None, (2 * side_px, 2 * side_px))  # a large JPEG decodes faster at a reduced size
+    return [squashed(to_8_bits(image).convert("RGB"), side_px)]
+
+
+def top_outputs(predictor: Predictor, cache: SquareCache, examples: Sequence[Example]) -> list[int]:
+    """For each example, the number of the model's highest output."""
+
+    def load(start: int) -> Arrays:
+        return {"pictures": cache.read(examples[start : start + _EVALUATION_BATCH_SIZE])}
+
+    def work(starts: Sequence[int]) -> list[list[int]]:
+        batches = track(prefetched(load, starts, predictor.device), "Evaluating", len(starts))
+        return [predictor.logits(batch["pictures"]).argmax(dim=1).tolist() for batch in batches]
+
+    # Whole batches are shared out, so that the number of processes cannot change a result.
+    by_batch = shared_out(range(0, len(examples), _EVALUATION_BATCH_SIZE), work)
+    return list(chain.from_iterable(by_batch))

@@ -1,0 +1,86 @@
+"""What the papers' studies share: their settings, and tables that compare models."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from structdamage.dataset.reader import Dataset
+from structdamage.inference.tables import Table
+from structdamage.models.info import ModelInfo
+from structdamage.models.recipe import Recipe
+from structdamage.train.run import run
+from structdamage.train.selection import Selection, select
+from structdamage.train.task import Task
+
+Tables = dict[str, Table]  # by title
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """What the user asked for."""
+
+    dataset: Dataset
+    configs: Sequence[str]
+    use: str | None
+    models: Sequence[str]  # empty for the paper's own
+    recipe: Recipe  # what it leaves open, the paper or the task chooses
+    out: Path
+
+    def select(
+        self,
+        task: Task[Any, Any],
+        *,
+        target: str | None = None,
+        classes: Sequence[str] = (),
+        balanced: bool = False,
+    ) -> Selection:
+        return select(
+            self.dataset,
+            task.target_named(target),
+            classes=classes,
+            configs=self.configs,
+            use=self.use,
+            balanced=balanced,
+        )
+
+    def train(
+        self,
+        task: Task[Any, Any],
+        selection: Selection,
+        model: str,
+        paper_recipe: Recipe | None = None,
+    ) -> ModelInfo:
+        """Into a folder that is named after the model."""
+        recipe = replace(self.recipe, model=model).filled_from(paper_recipe or Recipe())
+        folder = re.sub(r"[^\w.-]+", "-", model).strip("-.").lower()
+        return run(task, selection, recipe, out=self.out / folder, use=self.use)
+
+
+def classifier_line(model: str, info: ModelInfo) -> dict[str, Any]:
+    line = _line(model, info, metrics=("accuracy", "macro_precision", "macro_recall", "macro_f1"))
+    line["source_only_accuracy"] = info.results.get("source_only", {}).get("accuracy")
+    return line
+
+
+def segmenter_line(model: str, info: ModelInfo) -> dict[str, Any]:
+    line = _line(model, info, metrics=("pixel_accuracy", "miou", "iou", "tolerant_f1", "ece"))
+    line["flops_per_crop"] = info.results.get("flops_per_crop")
+    line["parameters"] = info.results.get("parameters")
+    per_class = info.results.get("per_class", {})
+    for name in info.classes:
+        line[f"iou_{name}"] = per_class.get(name, {}).get("iou")
+    return line
+
+
+def _line(model: str, info: ModelInfo, metrics: Sequence[str]) -> dict[str, Any]:
+    """The scores are None for a model that had no test rows."""
+    scores = info.results.get("metrics", {})
+    return {
+        "model": model,
+        "weights": "pretrained" if info.recipe.pretrained else "random",
+        **{name: scores.get(name) for name in metrics},
+    }

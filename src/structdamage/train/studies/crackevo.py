@@ -1,0 +1,171 @@
+"""CrackEvo's protocol: cross-validation by specimen, with and without auxiliary training data."""
+
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import cast
+
+import msgspec
+import numpy as np
+
+from structdamage.dataset.source import DEFAULT_CONFIG
+from structdamage.errors import UserError
+from structdamage.inference.tables import Table
+from structdamage.models.checkpoint import Checkpoint
+from structdamage.storage import digest
+from structdamage.train.examples import Example
+from structdamage.train.masks.cache import MaskExample
+from structdamage.train.masks.scoring import count_pictures
+from structdamage.train.run import run
+from structdamage.train.selection import Selection, keep_apart
+from structdamage.train.studies.baselines import Study, Tables
+from structdamage.train.studies.sequence_scores import (
+    ScoredFrame,
+    curve_agreement,
+    early_and_late,
+    pooled_scores,
+    sequences,
+)
+from structdamage.train.tasks.segment import TASK as SEGMENT
+
+FOLDS = 5
+_SHRUNK_SIDES_PX = (1536, 1024, 768)
+_VALIDATION_DIVISOR = 8  # one in so many of a fold's other specimens validates
+Fold = list[ScoredFrame]  # the test frames of one model
+
+
+def tables(study: Study) -> Tables:
+    specimens = study.select(SEGMENT)
+    auxiliary = _auxiliary_examples(study, specimens)
+    variants: dict[str, list[Example]] = {}
+    if auxiliary:
+        variants["with auxiliary data"] = auxiliary
+    variants["own data only"] = []
+
+    folds = fold_selections(specimens)
+    results: dict[str, list[Fold]] = {}
+    for name, extra in variants.items():
+        results[name] = []
+        for number, fold in enumerate(folds):
+            out = study.out / name.replace(" ", "-") / f"fold-{number}"
+            results[name].append(_test(_train(study, fold, extra=extra, out=out), fold))
+
+    comparison = [{"model": name, **_over_folds(scored)} for name, scored in results.items()]
+    tables: Tables = {"5-fold cross-validation by specimen": comparison}
+    first_variant = next(iter(results.values()))
+    tables |= _breakdowns(first_variant)
+    if specimens.test:
+        tables |= _single_split(study, specimens, auxiliary)
+    return tables
+
+
+def fold_selections(specimens: Selection) -> list[Selection]:
+    """Each specimen is tested in one of them, whatever its split in the dataset."""
+    examples = [*specimens.train, *specimens.validation, *specimens.test]
+    fold_of = _folds_by_specimen(examples)
+
+    def examples_of(groups: set[str]) -> list[Example]:
+        return [example for example in examples if example.group in groups]
+
+    selections = []
+    for fold in range(FOLDS):
+        tested = {group for group in fold_of if fold_of[group] == fold}
+        others = sorted(fold_of.keys() - tested, key=digest)
+        validating = max(1, len(others) // _VALIDATION_DIVISOR)
+        selection = replace(
+            specimens,
+            train=examples_of(set(others[validating:])),
+            validation=examples_of(set(others[:validating])),
+            test=examples_of(tested),
+        )
+        selections.append(selection)
+    return selections
+
+
+def _folds_by_specimen(examples: list[Example]) -> dict[str, int]:
+    """The fold of each group, with every family spread over the folds."""
+    families = {example.group: _family(example) for example in examples}
+    order = sorted(families, key=lambda group: (families[group], digest(group)))
+    if len(order) < FOLDS:
+        raise UserError(
+            f"{FOLDS}-fold cross-validation needs {FOLDS} labelled specimens, not {len(order)}."
+        )
+    return {group: position % FOLDS for position, group in enumerate(order)}
+
+
+def _auxiliary_examples(study: Study, specimens: Selection) -> list[Example]:
+    """The default config's training masks, unless the specimens are from there themselves."""
+    if DEFAULT_CONFIG in specimens.configs:
+        return []
+    shards = study.dataset.info.configs().get(DEFAULT_CONFIG, [])
+    allowed = [
+        shard for shard in shards if shard.split == "train" and shard.terms.allows(study.use)
+    ]
+    target = specimens.target
+    return target.usable(target.read(study.dataset, allowed), specimens.classes)
+
+
+def _train(study: Study, specimens: Selection, *, extra: list[Example], out: Path) -> Checkpoint:
+    selection = replace(
+        specimens, train=[*specimens.train, *extra], dropped=specimens.dropped.copy()
+    )
+    keep_apart(selection, by_group=True)
+    model = study.models[0] if study.models else None
+    run(SEGMENT, selection, msgspec.structs.replace(study.recipe, model=model), out=out)
+    return Checkpoint(out)
+
+
+def _test(checkpoint: Checkpoint, selection: Selection, longest_px: int | None = None) -> Fold:
+    examples = cast(list[MaskExample], selection.test)
+    cache = SEGMENT.cache(selection.dataset, examples, checkpoint.info)
+    counts = count_pictures(SEGMENT.predictor(checkpoint), cache, examples, longest_px=longest_px)
+    return [ScoredFrame(example, frame_counts) for example, frame_counts in zip(examples, counts)]
+
+
+def _breakdowns(folds: list[Fold]) -> Tables:
+    frames = list(chain.from_iterable(folds))
+    by_family: Table = []
+    growth_curves: Table = []
+    for family in sorted({_family(frame.example) for frame in frames}):
+        family_folds = [_of_family(fold, family) for fold in folds]
+        by_family.append({"family": family, **_over_folds(family_folds)})
+        growth_curves.append({"family": family, **curve_agreement(_of_family(frames, family))})
+    return {
+        "By family": by_family,
+        "Early and late frames": early_and_late(frames),
+        "Growth curves": growth_curves,
+    }
+
+
+def _single_split(study: Study, specimens: Selection, auxiliary: list[Example]) -> Tables:
+    """One model on the dataset's own split, tested on whole and on shrunk frames."""
+    checkpoint = _train(study, specimens, extra=auxiliary, out=study.out / "single-split")
+    frames = _test(checkpoint, specimens)
+    scores = pooled_scores(frames)
+    scales: Table = [{"longest side": "original", "tolerant_f1": scores["tolerant_f1"]}]
+    for side_px in _SHRUNK_SIDES_PX:
+        shrunk = pooled_scores(_test(checkpoint, specimens, longest_px=side_px))
+        scales.append({"longest side": str(side_px), "tolerant_f1": shrunk["tolerant_f1"]})
+    return {
+        "Single split": [{**scores, "frames": len(frames), "sequences": len(sequences(frames))}],
+        "Image scale": scales,
+    }
+
+
+def _family(example: Example) -> str:
+    return example.family or ""
+
+
+def _of_family(frames: list[ScoredFrame], family: str) -> list[ScoredFrame]:
+    return [frame for frame in frames if _family(frame.example) == family]
+
+
+def _over_folds(folds: list[Fold]) -> dict[str, str]:
+    """Each score's mean and standard deviation, over the folds that have frames."""
+    scores_by_fold = [pooled_scores(fold) for fold in folds if fold]
+    cells = {}
+    for name in scores_by_fold[0]:
+        values = [scores[name] for scores in scores_by_fold]
+        deviation = np.std(values, ddof=1) if len(values) > 1 else 0.0
+        cells[name] = f"{np.mean(values):.3f} ± {deviation:.3f}"
+    return cells

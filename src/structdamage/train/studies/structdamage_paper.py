@@ -1,0 +1,14 @@
+"""StructDamage's Table 5: fifteen classifiers of surfaces, on the balanced subset."""
+
+from structdamage.models.presets import CLASSIFIERS
+from structdamage.train.studies.baselines import Study, Tables, classifier_line
+from structdamage.train.task import task_named
+
+
+def tables(study: Study) -> Tables:
+    task = task_named("classify")
+    selection = study.select(task, target="surface", balanced=True)
+    table = []
+    for model in study.models or list(CLASSIFIERS):
+        table.append(classifier_line(model, study.train(task, selection, model)))
+    return {"Surface classes, balanced subset": table}

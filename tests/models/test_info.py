@@ -1,0 +1,77 @@
+"""A model's description, in today's format and in the first."""
+
+import json
+
+import pytest
+
+from structdamage import UserError
+from structdamage.cards.model_card import write_model_card
+from structdamage.models.checkpoint import Checkpoint
+from structdamage.models.info import MODEL_FORMAT_VERSION, MODEL_INFO, decode_model_info
+
+
+def description(folder):
+    return json.loads((folder / MODEL_INFO).read_bytes())
+
+
+def as_format_1(folder):
+    fields = description(folder) | {"format_version": 1}
+    del fields["card"]
+    return fields
+
+
+def decoded(fields):
+    return decode_model_info(json.dumps(fields).encode(), "model")
+
+
+def test_a_real_format_1_model_keeps_its_card(shared, tmp_path):
+    folder = shared / "format-1/classifier"
+    info = Checkpoint(folder).info
+    write_model_card(info, tmp_path)
+    assert info.format_version == MODEL_FORMAT_VERSION
+    assert (tmp_path / "README.md").read_bytes() == (folder / "README.md").read_bytes()
+
+
+@pytest.mark.parametrize("model", ["classifier", "segmenter"])
+def test_format_1_gets_the_card_fields_that_it_lacks(model, request):
+    folder = request.getfixturevalue(model)
+    assert decoded(as_format_1(folder)) == Checkpoint(folder).info
+
+
+@pytest.mark.parametrize(
+    ("architecture", "library"),
+    [
+        ("unet-resnet34", "segmentation-models-pytorch"),
+        ("FPN:resnet18", "segmentation-models-pytorch"),
+        ("fcn-8s", "structdamage"),
+        ("criss-cross:resnet18", "structdamage"),
+    ],
+)
+def test_a_format_1_segmenter_names_its_library(segmenter, architecture, library):
+    fields = as_format_1(segmenter)
+    fields["recipe"]["model"] = architecture
+    assert decoded(fields).card.library == library
+
+
+def test_an_untested_format_1_segmenter_has_a_card(segmenter, tmp_path):
+    info = decoded(as_format_1(segmenter) | {"results": {"images": 0, "shown": []}})
+    write_model_card(info, tmp_path)
+    assert "It was not tested" in (tmp_path / "README.md").read_text()
+
+
+def test_a_later_format_asks_for_an_upgrade():
+    with pytest.raises(UserError, match="format version 99. Upgrade"):
+        decoded({"format_version": 99})
+
+
+def test_format_1_had_only_two_tasks(classifier):
+    with pytest.raises(UserError, match="is damaged"):
+        decoded(as_format_1(classifier) | {"task": "detect"})
+
+
+@pytest.mark.parametrize("file", ["../other.png", "/other.png", "training-state.pt"])
+def test_a_card_picture_is_a_picture_in_the_models_folder(classifier, file):
+    fields = description(classifier)
+    fields["card"]["pictures"][0]["file"] = file
+    with pytest.raises(UserError, match="is damaged"):
+        decoded(fields)

@@ -1,0 +1,79 @@
+"""Each paper's study, cut to one step."""
+
+from helpers import TINY_CLASSIFIER, TINY_SEGMENTER, box_mask, build, photo, within
+
+from structdamage import study
+from structdamage.models.checkpoint import Checkpoint
+
+
+def test_the_papers_table(demo, tmp_path):
+    recipe = TINY_CLASSIFIER | {"max_steps": 1}
+    del recipe["model"]
+    (table,) = study(
+        "structdamage", demo, out=tmp_path, models=["test_resnet", "test_vit"], **recipe
+    ).values()
+    assert [(row["model"], row["weights"]) for row in table] == [
+        ("test_resnet", "random"),
+        ("test_vit", "random"),
+    ]
+    assert (
+        f"| test_resnet | random | {table[0]['accuracy']:.4f} |"
+        in (tmp_path / "results.md").read_text()
+    )
+
+
+def test_crackevos_protocol_tests_each_specimen_once(growing, tmp_path):
+    files = {"public/1.jpg": photo(1), "public/1_mask.png": box_mask()}
+    for specimen in range(6):
+        for frame in (1, 2):
+            pixels, mask = growing(10 + specimen, 50 * frame)
+            name = f"crackevo/{'mortar' if specimen % 2 else 'coal'}/s{specimen}/{frame}"
+            files |= {f"{name}.png": pixels, f"{name}_mask.png": mask}
+    recipe = TINY_SEGMENTER | {"max_steps": 1, "batch_size": 2, "image_size": 32}
+    tables = study(
+        "crackevo",
+        build(tmp_path, files).out,
+        out=tmp_path / "out",
+        models=[recipe.pop("model")],
+        **recipe,
+    )
+    for variant, has_public in (("with-auxiliary-data", True), ("own-data-only", False)):
+        folds = [Checkpoint(tmp_path / "out" / variant / f"fold-{n}").info for n in range(5)]
+        assert sorted(info.results["images"] for info in folds) == [2, 2, 2, 2, 4]
+        for info in folds:
+            assert not info.results["left_out"]
+            assert ("public" in info.class_rows) == has_public
+    assert [(row["family"], row["tests"]) for row in tables["Growth curves"]] == [
+        ("coal", 3),
+        ("mortar", 3),
+    ]
+    assert len(tables["Image scale"]) == 4
+    assert "## By family" in (tmp_path / "out/results.md").read_text()
+
+
+def test_the_pavementscapes_and_nccd_pf_presets(tmp_path):
+    files = {}
+    for n, split in enumerate(["train", "train", "val", "test"]):
+        files |= within(
+            "pavementscapes",
+            {
+                f"img/{split}/{n}.png": photo(n, "PNG"),
+                f"mask/{split}/{n}.png": box_mask(30 + 90 * (n % 2)),
+            },
+        )
+        files |= within(
+            "nccd-pf", {f"Images/image_{n}.jpg": photo(9 + n), f"Masks/mask_{n}.png": box_mask()}
+        )
+    data = build(tmp_path, files).out
+    recipe = TINY_SEGMENTER | {"max_steps": 1}
+    models = [recipe.pop("model")]
+    (row,) = study("pavementscapes", data, out=tmp_path / "p", models=models, **recipe)[
+        "Segmentation"
+    ]
+    assert {"iou_crack", "iou_damage", "ece", "flops_per_crop"} < row.keys()
+    assert row["parameters"] > 0
+    assert Checkpoint(tmp_path / "p/unet-test_resnet").info.recipe.loss == "gdice"
+    assert list(study("nccd-pf", data, out=tmp_path / "n", models=models, **recipe)) == [
+        "Segmentation",
+        "Classification",
+    ]

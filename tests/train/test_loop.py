@@ -1,0 +1,88 @@
+"""Resuming, early stopping and several processes."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+import torch
+from helpers import TINY_CLASSIFIER
+from safetensors.torch import load_file
+
+from structdamage import UserError, evaluate, train_classifier
+from structdamage.train import loop
+
+
+def test_a_killed_run_resumes_to_the_same_weights(demo, classifier, tmp_path, monkeypatch):
+    step = loop.Trainer.step
+    steps = []
+
+    def dying(self, batch, number):
+        steps.append(number)
+        if steps == list(range(6)):
+            raise KeyboardInterrupt
+        return step(self, batch, number)
+
+    monkeypatch.setattr(loop.Trainer, "step", dying)
+    with pytest.raises(KeyboardInterrupt):
+        train_classifier(demo, out=tmp_path, **TINY_CLASSIFIER)
+    with pytest.raises(UserError, match="other rows or settings"):
+        train_classifier(demo, out=tmp_path, **TINY_CLASSIFIER, seed=1)
+    for _ in ("resumes", "is finished"):
+        train_classifier(demo, out=tmp_path, **TINY_CLASSIFIER)
+    assert steps[6:] == [4, 5, 6, 7]
+    assert (tmp_path / "model.safetensors").read_bytes() == (
+        classifier / "model.safetensors"
+    ).read_bytes()
+
+
+def test_early_stopping_keeps_the_best_weights(demo, tmp_path, monkeypatch):
+    scores = iter([0.5, 0.9, 0.8, 1.0])
+    weights = []
+
+    def validate(self, predictor, cache, examples):
+        weights.append(predictor.module.get_classifier().weight.detach().clone())
+        return next(scores)
+
+    monkeypatch.setattr("structdamage.train.tasks.classify.Classify.validate", validate)
+    assert train_classifier(demo, out=tmp_path, **TINY_CLASSIFIER, patience=1).steps == 4
+    assert len(weights) == 3
+    assert torch.equal(load_file(tmp_path / "model.safetensors")["fc.weight"], weights[1])
+
+
+def test_two_processes_train_and_count_each_picture_once(demo, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+        "-m",
+        "structdamage",
+    ]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+
+    def together(*arguments):
+        done = subprocess.run(
+            [*launch, *map(str, arguments), "--json"], env=loopback, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr[-3000:]
+        return json.loads(done.stdout)
+
+    together(
+        "train",
+        "classify",
+        demo,
+        "--out",
+        tmp_path,
+        *["--model", "test_resnet", "--no-pretrained", "--image-size", "48", "--max-steps", "4"],
+    )
+    shared = together("evaluate", tmp_path, demo, "--split", "all", "--keep-seen")
+    assert shared["images"] == 119
+    assert shared == evaluate(tmp_path, demo, split="all", keep_seen=True)

@@ -1,0 +1,75 @@
+"""Predicting on photos, and following a crack through frames."""
+
+import csv
+
+import cv2
+import numpy as np
+import pytest
+from helpers import (
+    cli,
+    encode,
+    exif,
+    photo,
+    write,
+)
+from PIL import Image
+
+from structdamage import (
+    UserError,
+    evolve,
+    predict,
+)
+from structdamage.builders.synthetic import cracked
+
+
+def test_predict_writes_upright_masks_and_sizes(segmenter, tmp_path):
+    pixels, truth = cracked(900, (700, 300))
+    files = {
+        "wall/a.JPG": encode(np.rot90(pixels), "JPEG", quality=95, exif=exif(6)),
+        "bad.jpg": "x",
+    }
+    plain = predict(segmenter, write(tmp_path / "in", files), out=tmp_path / "px")
+    mask = np.asarray(Image.open(tmp_path / "px/wall/a.png"))
+    assert (mask & truth).sum() / (mask | truth).sum() > 0.6
+    assert (tmp_path / "px/overlays/wall/a.jpg").exists()
+    assert not any("mm" in key for key in plain.cracks[0])
+    assert len(plain.unreadable) == 1
+    assert (
+        cli("predict", segmenter, "in", "--out", "mm", "--mm-per-px", 0.2, cwd=tmp_path).returncode
+        == 0
+    )
+    with (tmp_path / "mm/cracks.csv").open() as file:
+        longest = max(csv.DictReader(file), key=lambda row: float(row["length_px"]))
+    assert float(longest["length_mm"]) == pytest.approx(0.2 * 13 * 300 / 18, rel=0.1)
+    assert longest["over_limit"] == "True"
+
+
+def test_name_collisions_are_refused_before_any_work(segmenter, tmp_path):
+    with pytest.raises(UserError, match="would both give the mask"):
+        predict(
+            segmenter,
+            write(tmp_path / "in", {"a.jpg": photo(1), "A.png": photo(2)}),
+            out=tmp_path / "out",
+        )
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("kind", ["folder", "video"])
+def test_growth_leaves_out_the_notch(segmenter, growing, tmp_path, kind):
+    frames = [growing(1, length)[0] for length in (0, 40, 80, 120)]
+    source = write(tmp_path / "in", {f"t7_{5 * n}.png": frame for n, frame in enumerate(frames)})
+    if kind == "video":
+        writer = cv2.VideoWriter(
+            str(source := tmp_path / "in.avi"), cv2.VideoWriter_fourcc(*"FFV1"), 2, (192, 128)
+        )
+        for frame in frames:
+            writer.write(frame[..., ::-1].copy())
+        writer.release()
+    rows = evolve(
+        segmenter, source, out=tmp_path / "out", mm_per_px=0.5, fps=10 if kind == "folder" else None
+    ).frames
+    assert [row["time_s"] for row in rows] == [0, 0.5, 1, 1.5]
+    assert (tmp_path / "out/growth.png").exists()
+    assert [row["length_mm"] for row in rows] == pytest.approx([0, 20, 40, 60], abs=3)
+    cut = evolve(segmenter, source, out=tmp_path / "roi", roi=(0, 0, 110, 128)).frames
+    assert cut[-1]["length_px"] == pytest.approx(60, abs=5)

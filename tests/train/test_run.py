@@ -1,0 +1,77 @@
+"""A run, from what it announces to the terms of its model."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+import torch
+from helpers import (
+    build,
+    cli,
+    photo,
+    tiles,
+    within,
+)
+from PIL import Image
+from safetensors.torch import load_file
+
+from structdamage import UserError, evaluate, train_classifier
+
+
+def test_a_run_says_what_it_does_and_learns(tmp_path):
+    files = {
+        f"{name}/{n}.png": np.asarray(Image.open(io.BytesIO(photo(n + 50 * k))))
+        * np.eye(3, dtype="u1")[k]
+        for k, name in enumerate(("Rot", "Grün"))
+        for n in range(20)
+    }
+    build(tmp_path, within("mine", files))
+    options = "--target source-label --model test_resnet --no-pretrained --image-size 32"
+    options += " --max-steps 60 --learning-rate 0.01"
+    done = cli(
+        "train", "classify", "structdamage", "--out", "m", "--json", *options.split(), cwd=tmp_path
+    )
+    assert done.stderr.startswith(
+        "Training test_resnet, from random weights, to classify: Grün, Rot."
+    )
+    assert "mine: 32 rows, NOASSERTION" in done.stderr
+    assert "may not be published" in done.stderr
+    assert json.loads(done.stdout)["results"]["metrics"]["accuracy"] == 1
+    assert list((tmp_path / "m/logs").glob("events.*"))
+    refused = cli("push", tmp_path / "m", "org/m", "--dry-run")
+    assert refused.returncode == 2
+    assert "mine (NOASSERTION)" in refused.stderr
+    assert cli("push", tmp_path / "m", "org/m", "--dry-run", "--private").returncode == 0
+
+
+def test_fine_tuning_on_other_classes_inherits_terms_and_memory(demo, classifier, tmp_path):
+    data = build(
+        tmp_path, within("mine", tiles(range(800, 810)) | {"source.toml": 'license = "MIT"'})
+    ).out
+    options = {"model": classifier, "target": "damaged", "max_steps": 1, "learning_rate": 1e-9}
+    info = train_classifier(data, out=tmp_path / "m", **options)
+    assert info.classes == ["undamaged", "damaged"]
+    assert not info.terms.commercial_use
+    before, after = (
+        load_file(folder / "model.safetensors") for folder in (classifier, tmp_path / "m")
+    )
+    assert torch.allclose(before["conv1.0.weight"], after["conv1.0.weight"], atol=1e-6)
+    assert evaluate(tmp_path / "m", demo, split="all")["left_out"]["trained on"] == 95
+    with pytest.raises(UserError, match="forbids --use commercial"):
+        train_classifier(data, out=tmp_path / "n", use="commercial", **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": "DenseNet210"}, "Did you mean 'densenet201'"),
+        ({"classes": ["rood", "brick"]}, "Did you mean 'road'"),
+        ({"classes": ["cob,tile"]}, "No training row"),
+        ({"configs": ["comercial"]}, "Did you mean 'commercial'"),
+        ({"max_steps": 0}, "max_steps"),
+    ],
+)
+def test_mistakes_are_explained(demo, tmp_path, options, message):
+    with pytest.raises(UserError, match=message):
+        train_classifier(demo, out=tmp_path, **options)
