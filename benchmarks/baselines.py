@@ -6,6 +6,9 @@ import random
 from pathlib import Path
 
 import structdamage
+from structdamage.dataset.reader import Dataset
+from structdamage.harmonize.scanning.inputs import original_files
+from structdamage.taxonomy import SURFACES
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("raw", type=lambda path: Path(path).absolute())
@@ -15,6 +18,16 @@ args = parser.parse_args()
 # Small enough for two cores.
 CLASSIFIER = {"model": "MobileNetV2", "image_size": 128}
 SEGMENTER = {"model": "unet-resnet34", "image_size": 128, "batch_size": 16}
+SHOWN_RESULTS = (
+    "images",
+    "groups",
+    "left_out",
+    "kept_although",
+    "metrics",
+    "source_only",
+    "per_class",
+    "per_source",
+)
 
 
 def link(target, path):
@@ -31,26 +44,16 @@ def dataset(name, *sources, **options):
     ).out
 
 
+def rounded(value):
+    """Every float within it, to 4 places."""
+    return json.loads(json.dumps(value), parse_float=lambda text: round(float(text), 4))
+
+
 def show(title, results):
-    keys = (
-        "images",
-        "groups",
-        "left_out",
-        "kept_although",
-        "metrics",
-        "source_only",
-        "per_class",
-        "per_source",
-    )
-    shown = {key: results[key] for key in keys if key in results}
-    shown["intervals"] = {
-        key: results.get("intervals", {}).get(key) for key in ("accuracy", "macro_f1")
-    }
-    print(
-        title,
-        json.dumps(json.loads(json.dumps(shown), parse_float=lambda v: round(float(v), 4))),
-        flush=True,
-    )
+    shown = {key: results[key] for key in SHOWN_RESULTS if key in results}
+    intervals = results.get("intervals", {})
+    shown["intervals"] = {key: intervals.get(key) for key in ("accuracy", "macro_f1")}
+    print(title, json.dumps(rounded(shown)), flush=True)
 
 
 def everything():
@@ -69,41 +72,31 @@ def damaged():
 
 def surface():
     grouped = everything()
-    show(
-        "by group",
-        structdamage.train_classifier(
-            grouped, out=args.out / "surface", max_steps=400, **CLASSIFIER
-        ).results,
+    info = structdamage.train_classifier(
+        grouped, out=args.out / "surface", max_steps=400, **CLASSIFIER
     )
-    # The same pictures as users split them today: at random, with the copies left in.
-    from structdamage.dataset.reader import Dataset
-    from structdamage.harmonize.scanning.inputs import original_files
-    from structdamage.taxonomy import SURFACES
+    show("by group", info.results)
+    leaky = split_at_random(Dataset(grouped))
+    info = structdamage.train_classifier(
+        leaky, out=args.out / "random", max_steps=400, **CLASSIFIER
+    )
+    show("at random", info.results)
 
-    opened, rng = Dataset(grouped), random.Random(0)
-    rows = opened.rows(opened.info.select(["surface"]), "id", "label", "duplicates")
-    labels = {
-        name: SURFACES[row["label"]] for row in rows for name in (row["id"], *row["duplicates"])
-    }
-    for number, (name, data) in enumerate(sorted(original_files(opened.folder, set(labels)))):
-        (split,) = rng.choices(["train", "val", "test"], [8, 1, 1])
-        path = (
-            args.out
-            / "raw-random"
-            / f"all-{name.split('/')[0]}"
-            / split
-            / labels[name]
-            / f"{number}.jpg"
-        )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
-    leaky = dataset("random", splits="official")
-    show(
-        "at random",
-        structdamage.train_classifier(
-            leaky, out=args.out / "random", max_steps=400, **CLASSIFIER
-        ).results,
-    )
+
+def split_at_random(grouped):
+    """The same pictures as users split them today: at random, with the copies left in."""
+    labels = {}
+    for row in grouped.rows(grouped.info.select(["surface"]), "id", "label", "duplicates"):
+        for name in (row["id"], *row["duplicates"]):
+            labels[name] = SURFACES[row["label"]]
+    rng = random.Random(0)
+    for number, (name, data) in enumerate(sorted(original_files(grouped.folder, set(labels)))):
+        (split,) = rng.choices(["train", "val", "test"], weights=[8, 1, 1])
+        source = name.split("/")[0]
+        folder = args.out / "raw-random" / f"all-{source}" / split / labels[name]
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.jpg").write_bytes(data)
+    return dataset("random", splits="official")
 
 
 def crackforest():
@@ -115,7 +108,8 @@ def crackforest():
     (args.out / "raw-crackforest/held-out/source.toml").write_text(
         '[labels]\n1 = "background"\n2 = "crack"\n3 = "background"\n4 = "crack"'
     )
-    data, model = dataset("crackforest", "cracksc"), args.out / "crackforest"
+    data = dataset("crackforest", "cracksc")
+    model = args.out / "crackforest"
     info = structdamage.train_segmenter(
         data, out=model, hold_out=["held-out"], max_steps=1500, **SEGMENTER
     )
@@ -131,5 +125,6 @@ def unseen():
     show("DeepCrack", info.results)
 
 
+RUNS = {"damaged": damaged, "surface": surface, "crackforest": crackforest, "unseen": unseen}
 for run in args.runs:
-    globals()[run]()
+    RUNS[run]()

@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -10,7 +11,7 @@ from scipy.ndimage import binary_dilation, distance_transform_edt
 from skimage.morphology import disk, skeletonize
 
 from structdamage.inference.measure import measure
-from structdamage.metrics.mask_scores import centreline_hits, tolerant_hits
+from structdamage.metrics.mask_scores import Hits, centreline_hits, tolerant_hits
 
 MM_PER_PX = 0.2219  # a third party's figure; the authors give none
 
@@ -21,52 +22,82 @@ parser.add_argument(
 args = parser.parse_args()
 
 
-def mask(name):
-    return (
-        cv2.imread(str(args.sut_crack / f"1-Segmentation/Ground Truth/{name}.png"), 0) > 0
-    ).view(np.uint8)
+def read_mask(name):
+    path = args.sut_crack / f"1-Segmentation/Ground Truth/{name}.png"
+    return (cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) > 0).view(np.uint8)
 
 
-def plain(select, p, g):
-    p, g = p.view(bool), g.view(bool)
-    return tuple(
-        int(value) for part in (select(p, g), select(g, p)) for value in (part.sum(), len(part))
+def near_by_distance(mask, other):
+    return distance_transform_edt(~other)[mask] <= 2
+
+
+def near_by_dilation(mask, other):
+    return binary_dilation(other, disk(2))[mask]
+
+
+def skeleton_inside(mask, other):
+    return other[skeletonize(mask)]
+
+
+def plain_hits(matches, predicted, truth):
+    """`matches` tells, for each pixel of one mask that counts, whether the other mask has it."""
+    is_right = matches(predicted.view(bool), truth.view(bool))
+    is_found = matches(truth.view(bool), predicted.view(bool))
+    return Hits(
+        right_px=int(is_right.sum()),
+        predicted_px=len(is_right),
+        found_px=int(is_found.sum()),
+        true_px=len(is_found),
     )
 
 
 VERSIONS = {
     "tolerant F1": {
         "ours": tolerant_hits,
-        "SciPy distance transform": lambda p, g: plain(
-            lambda a, b: distance_transform_edt(~b)[a] <= 2, p, g
-        ),
-        "SciPy dilation": lambda p, g: plain(lambda a, b: binary_dilation(b, disk(2))[a], p, g),
+        "SciPy distance transform": partial(plain_hits, near_by_distance),
+        "SciPy dilation": partial(plain_hits, near_by_dilation),
     },
     "clDice": {
         "ours": centreline_hits,
-        "scikit-image": lambda p, g: plain(lambda a, b: b[skeletonize(a)], p, g),
+        "scikit-image": partial(plain_hits, skeleton_inside),
     },
 }
-pairs = [(np.roll(truth, 5, 0), truth) for truth in map(mask, range(1, 131, 26))]
-for metric, versions in VERSIONS.items():
-    for name, version in versions.items():
-        start, results = time.perf_counter(), [version(*pair) for pair in pairs]
-        seconds = (time.perf_counter() - start) / len(pairs)
-        is_equal = results == [versions["ours"](*pair) for pair in pairs]
-        print(
-            f"{metric:12} {name:25} {seconds * 1000:7.1f} ms a pair, equal to ours: {is_equal}",
-            flush=True,
-        )
 
-lines = (args.sut_crack / "4-Crack Length/Crack Length.txt").read_text().splitlines()[1:]
-theirs = {name: float(cm) for name, cm in map(str.split, filter(str.strip, lines))}
-ours = np.array(
-    [sum(crack.length for crack in measure(mask(name))) * MM_PER_PX / 10 for name in theirs]
-)
-ratio = ours / list(theirs.values())
-print(
-    f"{len(ours)} lengths: correlation {np.corrcoef(ours, list(theirs.values()))[0, 1]:.3f},"
-    f" median ratio {np.median(ratio):.3f}, median error {np.median(abs(ratio - 1)):.1%},"
-    f" within 10%: {np.mean(abs(ratio - 1) <= 0.1):.0%};"
-    f" median error at the fitted scale {np.median(abs(ratio / np.median(ratio) - 1)):.1%}"
-)
+
+def time_metrics():
+    truths = [read_mask(number) for number in range(1, 131, 26)]
+    pairs = [(np.roll(truth, 5, axis=0), truth) for truth in truths]
+    for metric, versions in VERSIONS.items():
+        for name, version in versions.items():
+            start = time.perf_counter()
+            results = [version(*pair) for pair in pairs]
+            milliseconds = 1000 * (time.perf_counter() - start) / len(pairs)
+            is_equal = results == [versions["ours"](*pair) for pair in pairs]
+            print(
+                f"{metric:12} {name:25} {milliseconds:7.1f} ms a pair, equal to ours: {is_equal}",
+                flush=True,
+            )
+
+
+def compare_lengths():
+    lines = (args.sut_crack / "4-Crack Length/Crack Length.txt").read_text().splitlines()[1:]
+    theirs_cm = []
+    ours_cm = []
+    for line in filter(str.strip, lines):
+        name, length_cm = line.split()
+        theirs_cm.append(float(length_cm))
+        length_px = sum(crack.length_px for crack in measure(read_mask(name)))
+        ours_cm.append(length_px * MM_PER_PX / 10)
+    ratio = np.array(ours_cm) / theirs_cm
+    error = abs(ratio - 1)
+    fitted_error = abs(ratio / np.median(ratio) - 1)
+    print(
+        f"{len(ours_cm)} lengths: correlation {np.corrcoef(ours_cm, theirs_cm)[0, 1]:.3f},"
+        f" median ratio {np.median(ratio):.3f}, median error {np.median(error):.1%},"
+        f" within 10%: {np.mean(error <= 0.1):.0%};"
+        f" median error at the fitted scale {np.median(fitted_error):.1%}"
+    )
+
+
+time_metrics()
+compare_lengths()
