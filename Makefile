@@ -18,6 +18,7 @@ test: .venv/.with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/pytest
 
 ifeq ($(filter release,$(MAKECMDGOALS))$(ORG),release)
