@@ -11,7 +11,7 @@ import pytest
 from helpers import build, cli, tiles, write, zipped
 
 from structdamage import download
-from structdamage.builders import transfer
+from structdamage.hub import retries
 
 ARCHIVE = zipped(tiles(range(4)))
 SHA256 = hashlib.sha256(ARCHIVE).hexdigest()
@@ -46,7 +46,7 @@ class Host(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def host(monkeypatch):
-    monkeypatch.setattr(transfer, "RETRY_WAITS_S", (0, 0))
+    monkeypatch.setattr(retries, "RETRY_WAITS_S", (0, 0))
     with ThreadingHTTPServer(("127.0.0.1", 0), Host) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.pages = {"/a": ARCHIVE}
@@ -125,7 +125,7 @@ def test_progress_restores_the_retries(
     tmp_path, host, monkeypatch, faults, expected_waits_s, status
 ):
     waits_s = []
-    monkeypatch.setattr(transfer, "RETRY_WAITS_S", (1, 2))
+    monkeypatch.setattr(retries, "RETRY_WAITS_S", (1, 2))
     monkeypatch.setattr(time, "sleep", waits_s.append)
     host.faults += faults
     declare(tmp_path, f"{host.url}/a")

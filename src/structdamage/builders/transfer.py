@@ -8,15 +8,13 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 import httpx2
-import tenacity
 
 from structdamage.dataset.source import Download
 from structdamage.errors import UserError
+from structdamage.hub.retries import retried
 from structdamage.progress import track
 
 T = TypeVar("T")
-RETRY_WAITS_S = (1, 2, 4, 8, 16)
-_TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
 _TIMEOUT_S = 60
 _HEADERS = {
     "User-Agent": "structdamage",  # Mendeley refuses Python's own
@@ -61,51 +59,14 @@ def fetch_bytes(url: str) -> bytes:
     return _retried(url, attempt=attempt, progress=lambda: 0)
 
 
-class _RetryBudget:
-    """An attempt that got further than any before it restores all retries."""
-
-    def __init__(self, progress: Callable[[], int]) -> None:
-        self._progress = progress
-        self._furthest = progress()
-        self._waits_left_s = list(RETRY_WAITS_S)
-        self._next_wait_s: float | None = None
-
-    def spend(self, state: tenacity.RetryCallState) -> None:
-        reached = self._progress()
-        if reached > self._furthest:
-            self._furthest = reached
-            self._waits_left_s = list(RETRY_WAITS_S)
-        self._next_wait_s = self._waits_left_s.pop(0) if self._waits_left_s else None
-
-    def is_spent(self, state: tenacity.RetryCallState) -> bool:
-        return self._next_wait_s is None
-
-    def wait_s(self, state: tenacity.RetryCallState) -> float:
-        return self._next_wait_s or 0
-
-
 def _retried(url: str, *, attempt: Callable[[], T], progress: Callable[[], int]) -> T:
-    budget = _RetryBudget(progress)
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(_is_transient),
-        after=budget.spend,
-        stop=budget.is_spent,
-        wait=budget.wait_s,
-        reraise=True,
-    )
     try:
-        return retrying(attempt)
+        return retried(attempt, progress=progress)
     except httpx2.HTTPStatusError as error:
         status = f"HTTP Error {error.response.status_code}: {error.response.reason_phrase}"
         raise UserError(f"{url} failed ({status}).") from error
     except (httpx2.RequestError, httpx2.InvalidURL) as error:
         raise UserError(f"{url} failed ({error}).") from error
-
-
-def _is_transient(error: BaseException) -> bool:
-    if isinstance(error, httpx2.HTTPStatusError):
-        return error.response.status_code in _TRANSIENT_STATUSES
-    return isinstance(error, httpx2.TransportError)
 
 
 @contextmanager
