@@ -120,7 +120,6 @@ def test_nothing_restricted_or_personal_is_sent(hub, tmp_path):
     assert "only through" not in card
 
 
-@pytest.mark.xfail(strict=True, reason="the manifest keeps the old path of a rewritten shard")
 def test_the_manifest_names_only_shards_that_were_sent(hub, tmp_path):
     files = within("free", tiles([1]) | FREE) | {"private/copy.jpg": photo(1, quality=70)}
     push(hub, build(tmp_path, files).out)

@@ -73,20 +73,23 @@ class Excerpt:
     def scrub(self, folder: Path) -> dict[str, Path]:
         """The file of each shard, written anew in `folder` where `duplicates` names a hidden row.
 
-        Such a shard gets a new path in `shards`. Known fault: `entries` keep its old one.
+        Such a shard gets a new path, which `shards` and `entries` hold from then on.
         """
         files = {}
-        scrubbed = []
+        current: dict[str, Shard] = {}  # by the path in the dataset
         for shard in self.shards:
             hidden_ids = self._hidden_ids_by_shard.get(shard.path)
             if hidden_ids:
                 rewritten = self._rewrite(shard, hidden_ids, folder)
-                scrubbed.append(rewritten)
+                current[shard.path] = rewritten
                 files[rewritten.path] = folder / rewritten.path
             else:
-                scrubbed.append(shard)
+                current[shard.path] = shard
                 files[shard.path] = self.dataset.file(shard.path)
-        self.shards = scrubbed
+        self.shards = list(current.values())
+        for entry in self.entries:
+            if entry.shard in current:
+                entry.shard = current[entry.shard].path
         return files
 
     def _rewrite(self, shard: Shard, hidden_ids: set[str], folder: Path) -> Shard:
