@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pyarrow.parquet as pq
 from PIL import Image
@@ -37,6 +38,16 @@ def encode(pixels, kind="PNG", **options):
 
 def photo(seed, kind="JPEG", size=SIZE, **options):
     return encode(surface(seed, size), kind, **({"quality": 92} | options))
+
+
+def textured(seed, size):
+    """A surface with grain at every scale, as real ones have."""
+    rng = np.random.default_rng([seed, 2])
+    grain = np.zeros(size[::-1], np.float32)
+    for sigma in (1, 2, 4):
+        noise = rng.normal(0, 14 * sigma, grain.shape).astype(np.float32)
+        grain += cv2.GaussianBlur(noise, (0, 0), sigma)
+    return (surface(seed, size) + grain[..., None]).clip(0, 255).astype(np.uint8)
 
 
 def exif(orientation):

@@ -1,0 +1,1 @@
+"""Find the pictures that share pixels or a view: points propose, pixels decide."""
