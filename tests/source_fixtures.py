@@ -153,9 +153,9 @@ def _sut():
     }
     whole = masked("pavements", attributes='{"crack_length_cm":117}') | boxed("pavements", "crack")
     rows = {
-        "1-Segmentation/Original Image/1.jpg": whole | {"split": "train"},
-        "3-Classification/With Crack/1 (1).jpg": cracked("pavements", split="train"),
-        "3-Classification/Without Crack/2 (1).jpg": sound("pavements", split="train"),
+        "1-Segmentation/Original Image/1.jpg": whole,
+        "3-Classification/With Crack/1 (1).jpg": cracked("pavements"),
+        "3-Classification/Without Crack/2 (1).jpg": sound("pavements"),
     }
     return Fixture(
         BY, files, rows, [{name.replace(" ", "_"): data for name, data in files.items()}]
@@ -164,10 +164,10 @@ def _sut():
 
 def _nccd():
     halves = "Dataset_for_semantic_segmentation", "Dataset_for_classification"
-    files = {f"{halves[0]}/Images/image_{n}.jpg": photo(n) for n in range(3)} | {
-        f"{halves[1]}/Cracked/image_C_7.jpg": photo(0),
-        f"{halves[1]}/Uncracked/image_UC_0.jpg": photo(1, quality=80),
-        f"{halves[1]}/Uncracked/image_UC_1.jpg": photo(2),
+    files = {f"{halves[0]}/Images/image_{n}.jpg": photo(600 + n) for n in range(3)} | {
+        f"{halves[1]}/Cracked/image_C_7.jpg": photo(600),
+        f"{halves[1]}/Uncracked/image_UC_0.jpg": photo(601, quality=80),
+        f"{halves[1]}/Uncracked/image_UC_1.jpg": photo(602),
     }
     masks = [box_mask(), box_mask(), box_mask(0)]
     rows = {
@@ -185,9 +185,9 @@ def _nccd():
 
 
 def _pavementscapes():
-    files = {f"img/train/{n}.png": photo(n, "PNG") for n in range(3)}
+    files = {f"img/train/{n}.png": photo(700 + n, "PNG") for n in range(3)}
     files |= {f"mask/train/{n}.png": box_mask(60) for n in range(3)}
-    files |= {"img/test/9.png": photo(9, "PNG"), "mask/test/9.png": box_mask(150)}
+    files |= {"img/test/9.png": photo(709, "PNG"), "mask/test/9.png": box_mask(150)}
     lines = "".join(f"{n}.png,10,20,40,35,Lateral crack\n" for n in range(3))
     files["bbox_label_train.csv"] = f"filename,xmin,ymin,xmax,ymax,damage type\n{lines}"
     settled = masked("pavements", "transverse_crack") | boxed("pavements", "transverse_crack")

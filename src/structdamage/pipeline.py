@@ -12,22 +12,30 @@ from structdamage.dataset import manifest
 from structdamage.dataset.folder import DatasetFolder
 from structdamage.dataset.info import (
     FINGERPRINTS,
+    FORMER_SPLITS,
+    LINKS,
     MANIFEST,
+    ClassSplit,
     Info,
     Leak,
     SplitMode,
+    Suspicion,
     Tally,
     rows_by_split,
 )
 from structdamage.errors import UserError
 from structdamage.harmonize import last_build
 from structdamage.harmonize.accounting import account
+from structdamage.harmonize.annotations.merge import merge_copies
+from structdamage.harmonize.inheritance import inherit_terms, suspicions
+from structdamage.harmonize.linking import Linked, link_rows, stored_links
+from structdamage.harmonize.records import Row
 from structdamage.harmonize.scanning import choice
 from structdamage.harmonize.scanning.inputs import Inputs, load_inputs
 from structdamage.harmonize.scanning.snapshots import Snapshot
 from structdamage.harmonize.shards.writing import WrittenShard, write_shards
 from structdamage.harmonize.splitting.arrange import Arrangement, arrange
-from structdamage.harmonize.splitting.earlier import earlier_splits
+from structdamage.harmonize.splitting.earlier import recall, write_former_splits
 from structdamage.harmonize.workspace import Workspace
 from structdamage.matching.duplicates import LOOK_ALIKE, Copies, Verdicts, find_copies
 from structdamage.storage import Location, code_version, libraries
@@ -39,6 +47,8 @@ class BuildResult(msgspec.Struct):
     sources: dict[str, Tally]
     configs: dict[str, dict[str, int]]  # rows in each split
     leaks: list[Leak]
+    class_splits: list[ClassSplit]
+    suspicions: list[Suspicion]
     moved: dict[str, tuple[str, str]]  # id -> its earlier and its new split
     advice: list[str]
     synthetic: bool
@@ -58,6 +68,7 @@ def build(
     out: Location = "structdamage",
     splits: SplitMode | None = None,
     resplit: bool = False,
+    trace: bool = True,
     remove: Sequence[str] = (),
     workers: int | None = None,
     scheduler: str | None = None,
@@ -71,6 +82,8 @@ def build(
         splits: "grouped", or "official" to keep published splits and all copies. By default
             "grouped" for a new dataset, and otherwise what it was.
         resplit: Forget the earlier splits.
+        trace: Search for crops, tiles, overlaps and augmented versions. Without it, such pictures
+            can land in different splits and keep a licence that is not theirs.
         remove: Sources to drop from the dataset.
         workers: How many processes to use; by default one for each core.
         scheduler: The address of a Dask scheduler to run on instead.
@@ -90,7 +103,7 @@ def build(
     choice.choose(request, folder.info())  # fail before making any folder
 
     with folder.claimed(), no_collection(), Workers(workers, scheduler) as pool:
-        workspace = Workspace.open(folder, pool, splits=splits, resplit=resplit)
+        workspace = Workspace.open(folder, pool, splits=splits, resplit=resplit, trace=trace)
         outcome = _run_stages(request, workspace)
 
     info = outcome.info
@@ -99,6 +112,8 @@ def build(
         sources=info.tallies,
         configs={name: rows_by_split(shards) for name, shards in info.configs().items()},
         leaks=info.leaks,
+        class_splits=info.class_splits,
+        suspicions=info.suspicions,
         moved=outcome.moved,
         advice=[*outcome.advice, *choice.advice_on_loose_files(request.raw)],
         synthetic=info.synthetic,
@@ -113,13 +128,18 @@ def _run_stages(request: choice.Request, workspace: Workspace) -> _Outcome:
         return _Outcome(info=workspace.earlier, advice=unchanged.advice, moved={})
 
     inputs = load_inputs(snapshots, chosen.kept, workspace)
+    earlier = recall(inputs, workspace)
     copies = _find_copies(inputs, workspace)
-    earlier = earlier_splits(inputs.records, workspace)
-    arrangement = arrange(inputs, copies, mode=workspace.splits, earlier=earlier)
-    shards = write_shards(arrangement.rows, inputs, workspace)
-    info = _commit(inputs, arrangement, shards, workspace)
-    _tidy_up(snapshots, info, inputs.advice, workspace)
-    return _Outcome(info=info, advice=inputs.advice, moved=arrangement.moved)
+    rows = merge_copies(inputs.records, copies, inputs.sources, workspace.splits)
+    linked = link_rows(rows, inputs, copies, workspace)
+    inherit_terms(rows, linked.links, inputs.sources)
+    arrangement = arrange(rows, linked.links, inputs, mode=workspace.splits, earlier=earlier)
+    shards = write_shards(rows, inputs, workspace)
+    info = _commit(inputs, rows, linked, arrangement, shards, workspace)
+
+    advice = [*inputs.advice, *arrangement.advice, *map(str, info.suspicions)]
+    _tidy_up(snapshots, info, advice, workspace)
+    return _Outcome(info=info, advice=[*advice, *arrangement.news], moved=arrangement.moved)
 
 
 def _find_copies(inputs: Inputs, workspace: Workspace) -> Copies:
@@ -137,7 +157,12 @@ def _find_copies(inputs: Inputs, workspace: Workspace) -> Copies:
 
 
 def _commit(
-    inputs: Inputs, arrangement: Arrangement, shards: list[WrittenShard], workspace: Workspace
+    inputs: Inputs,
+    rows: list[Row],
+    linked: Linked,
+    arrangement: Arrangement,
+    shards: list[WrittenShard],
+    workspace: Workspace,
 ) -> Info:
     """Write the files at the top of the dataset, which make the new shards visible."""
     entries = account(shards, inputs)
@@ -147,13 +172,19 @@ def _commit(
         sources=inputs.sources,
         tallies=dict.fromkeys(inputs.sources, Tally()) | manifest.tally(entries),
         leaks=arrangement.leaks,
+        tracing=linked.tracing,
+        class_splits=arrangement.class_splits,
+        hint_limits=arrangement.hint_limits,
+        suspicions=suspicions(rows, inputs.records, inputs.sources),
         shards=[written.shard for written in shards],
     )
-    ids = [row.record.id for row in arrangement.rows]
-    places = [row.index for row in arrangement.rows]
+    ids = [row.record.id for row in rows]
+    places = [row.index for row in rows]
     with workspace.folder.commit() as staged:
         manifest.write_manifest(staged / MANIFEST, entries)
         manifest.write_fingerprints(staged / FINGERPRINTS, ids, inputs.signatures, places)
+        manifest.write_links(staged / LINKS, stored_links(linked.links, rows))
+        write_former_splits(staged / FORMER_SPLITS, arrangement.former)
         write_descriptions(info, staged)
     return info
 

@@ -84,6 +84,12 @@ def code_version() -> str:
     return digest([path.read_bytes() for path in files], libraries())
 
 
+def user_cache() -> Path:
+    """For what commands derive from datasets that they only read."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("STRUCTDAMAGE_CACHE") or home / "structdamage")
+
+
 class Cache:
     """A folder of typed values. Any of them may be deleted at any time between runs."""
 

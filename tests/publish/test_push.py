@@ -166,7 +166,7 @@ def test_pushing_one_config_leaves_the_others_and_removes_its_stale_shards(hub, 
 
     hub.log.clear()
     row = now["nccd-pf"][0]
-    (tmp_path / "q.png").write_bytes(photo(0, "PNG"))
+    (tmp_path / "q.png").write_bytes(photo(600, "PNG"))
     for options in ([], ["--id", row], ["--image", tmp_path / "q.png"]):
         findings = json.loads(cli("audit", REPO, "--json", *options, env=hub.env).stdout)[
             "findings"

@@ -34,6 +34,7 @@ def with_settings(entry: Settings, written: Settings) -> Source:
     if "group" in settings:
         settings.setdefault("group_block", None)
         settings.setdefault("group_basis", "")
+        settings.setdefault("group_is_hint", False)
     if isinstance(settings.get("labels"), dict):
         _check_no_setting_among(settings["labels"])
         settings["labels"] = entry.get("labels", {}) | settings["labels"]

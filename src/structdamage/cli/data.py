@@ -8,11 +8,11 @@ import typer
 from typer import Argument, Option
 
 import structdamage
-from structdamage.cli.options import AsJson, Remove, WorkerCount
+from structdamage.cli.options import AsJson, Remove, Trace, WorkerCount
 from structdamage.cli.output import note_unreadable, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from structdamage.dataset.info import Leak, Tally
+    from structdamage.dataset.info import ClassSplit, Leak, Tally
     from structdamage.matching.dedup import DedupResult
     from structdamage.pipeline import BuildResult
 
@@ -92,6 +92,7 @@ def build(
         ),
     ] = None,
     resplit: Annotated[bool, Option("--resplit", help="Forget the earlier splits.")] = False,
+    trace: Trace = True,
     remove: Remove = None,
     workers: WorkerCount = None,
     scheduler: Annotated[
@@ -106,6 +107,7 @@ def build(
         out=out,
         splits=splits,
         resplit=resplit,
+        trace=trace,
         remove=remove or (),
         workers=workers,
         scheduler=scheduler,
@@ -122,6 +124,7 @@ def _show_build(result: "BuildResult", *, as_json: bool) -> None:
         return
     _show_tallies(result.sources)
     _show_leaks(result.leaks)
+    _show_class_splits(result.class_splits)
     _show_configs(result.configs)
     kind = "synthetic dataset" if result.synthetic else "dataset"
     say(f"Load the {kind} with: datasets.load_dataset({result.out!r})")
@@ -130,7 +133,7 @@ def _show_build(result: "BuildResult", *, as_json: bool) -> None:
 def _note_moves(moved: dict[str, tuple[str, str]]) -> None:
     if not moved:
         return
-    say(f"Note: new evidence or a pinned split moved {len(moved):,} rows:", remark=True)
+    say(f"Note: {len(moved):,} rows changed split (--json lists all):", remark=True)
     for row_id, (before, after) in list(moved.items())[:_MOVES_LISTED]:
         say(f"  {row_id}: {before} -> {after}", remark=True)
 
@@ -148,23 +151,39 @@ def _show_tallies(tallies: "dict[str, Tally]") -> None:
 
 def _show_leaks(leaks: "list[Leak]") -> None:
     rows = [
-        [f"{leak.source} {leak.split}", leak.images, leak.copies, leak.related]
+        [f"{leak.source} {leak.split}", leak.images, leak.copies, leak.related, leak.overlapping]
         for leak in leaks
         if leak.copies or leak.related
     ]
     if rows:
-        header = ["official split", "images", "copies of training images", "related to them"]
+        header = [
+            "official split",
+            "images",
+            "copies of training images",
+            "related to them",
+            "overlapping",
+        ]
         print_table(header, rows)
 
 
 def _show_configs(configs: dict[str, dict[str, int]]) -> None:
-    from structdamage.dataset.views import SPLITS
+    _print_by_split("config", configs)
 
+
+def _show_class_splits(classes: "list[ClassSplit]") -> None:
+    if classes:
+        _print_by_split("class", {f"{entry.source}: {entry.name}": entry.rows for entry in classes})
+
+
+def _print_by_split(title: str, counts: dict[str, dict[str, int]]) -> None:
+    from structdamage.dataset.views import LABELLED_SPLITS, SPLITS
+
+    used = {split for by_split in counts.values() for split in by_split}
+    splits = [split for split in SPLITS if split in used or split in LABELLED_SPLITS]
     rows = []
-    for name, rows_by_split in configs.items():
-        counts = [rows_by_split.get(split, 0) for split in SPLITS]
-        rows.append([name, *counts])
-    print_table(["config", *SPLITS], rows)
+    for name, by_split in counts.items():
+        rows.append([name, *(by_split.get(split, 0) for split in splits)])
+    print_table([title, *splits], rows)
 
 
 @app.command()
@@ -173,12 +192,15 @@ def dedup(
     against: Annotated[
         str | None, Option(metavar="DATASET", help="Look for them in this dataset.")
     ] = None,
-    sheet: Annotated[Path | None, Option(help="Draw a sample of the copies on this PNG.")] = None,
+    sheet: Annotated[
+        Path | None, Option(help="Draw a sample of what is found on this PNG.")
+    ] = None,
+    trace: Trace = True,
     workers: WorkerCount = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find copies of pictures. Changes no file; exits with 1 if there are any."""
-    result = structdamage.dedup(paths, against=against, sheet=sheet, workers=workers)
+    """Find copies and related pictures. Changes no file; exits with 1 if there are copies."""
+    result = structdamage.dedup(paths, against=against, sheet=sheet, trace=trace, workers=workers)
     note_unreadable(result.unreadable)
     if as_json:
         print_json(result)
@@ -193,12 +215,21 @@ def _show_held(result: "DedupResult", dataset: str) -> None:
     if result.held:
         rows = [[held.path, held.id, held.split] for held in result.held]
         print_table(["photo", "row", "split"], rows)
+    _show_related(result)
     say(f"{len(result.duplicates):,} of {result.images:,} images are in {dataset}.")
+
+
+def _show_related(result: "DedupResult") -> None:
+    for relation in result.related:
+        say(str(relation))
+    if result.related:
+        say(f"\n{len(result.related):,} pairs share pixels or a view, but are no copies.")
 
 
 def _show_copies(result: "DedupResult") -> None:
     for paths in result.duplicates:
         say("\n  = ".join(paths))
     say("")
+    _show_related(result)
     copies = sum(len(paths) - 1 for paths in result.duplicates)
     say(f"{result.images:,} images: {result.images - copies:,} pictures and {copies:,} copies.")

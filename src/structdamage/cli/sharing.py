@@ -24,15 +24,21 @@ def audit(
     dataset: DatasetName,
     id: Annotated[str | None, Option("--id", help="One row, as SOURCE/PATH.")] = None,
     image: Annotated[
-        Path | None, Option(metavar="FILE", help="One picture, or a copy of it.")
+        Path | None, Option(metavar="FILE", help="One picture, or a copy, crop or version of it.")
     ] = None,
     use: Use = None,
     config: Configs = None,
+    trace: Annotated[
+        bool | None,
+        Option(help="Search for the parents of --image. [default: unless on the Hub]"),
+    ] = None,
     as_json: AsJson = False,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Licences and credits. With --use, exits with 1 if any row forbids it."""
-    result = structdamage.audit(dataset, id=id, image=image, use=use, configs=config or ())
+    result = structdamage.audit(
+        dataset, id=id, image=image, use=use, configs=config or (), trace=trace
+    )
     if as_json:
         print_json(result)
     elif as_csv:
@@ -55,7 +61,11 @@ def _show_audit(result: "Audit") -> None:
     findings = result.findings
     if not findings:
         say(f"The picture is not in {result.dataset}, so its terms are unknown.")
+        if not Path(result.dataset).is_dir():
+            say("A dataset on the Hub is searched for the parents of a crop only with --trace.")
         return
+    for relation in result.related:
+        say(str(relation))
     for finding in findings:
         _show_credits(finding)
     say("")
@@ -64,6 +74,8 @@ def _show_audit(result: "Audit") -> None:
         all_rows = sum(finding.rows for finding in findings)
         forbidding = sum(finding.rows for finding in findings if not finding.allowed)
         say(f"\n{forbidding:,} of {all_rows:,} rows forbid --use {result.use}.")
+        if not forbidding and not result.allowed:
+            say("But they do not hold all of this picture, so its own terms are unknown.")
 
 
 def _show_credits(finding: "Finding") -> None:

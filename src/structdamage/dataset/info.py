@@ -13,12 +13,14 @@ from structdamage.errors import UserError, suggest
 from structdamage.licenses.terms import Terms
 
 T = TypeVar("T")
-FORMAT_VERSION = 1  # of datasets and of models
+FORMAT_VERSION = 2
 INFO = "structdamage.json"
 CARD = "README.md"
 ATTRIBUTION = "ATTRIBUTION.md"
 MANIFEST = "manifest.parquet"
 FINGERPRINTS = "fingerprints.parquet"
+LINKS = "links.parquet"
+FORMER_SPLITS = "former-splits.parquet"  # never pushed
 SplitMode = Literal["grouped", "official"]
 _SHARD_PATH = r"data/[\w-]+/\w+/[\w-]+\.parquet"
 
@@ -29,7 +31,7 @@ class Shard(msgspec.Struct, frozen=True):
     path: str
     config: str
     split: str
-    sources: tuple[str, ...]  # of the pixels, then of annotations that were carried over
+    sources: tuple[str, ...]  # its own; then those of carried annotations and of parent pictures
     terms: Terms
     tasks: tuple[str, ...]
     rows: int
@@ -60,7 +62,41 @@ class Leak(msgspec.Struct, frozen=True):
     split: str
     images: int
     copies: int
-    related: int  # no copy, but in a group with a training image
+    related: int  # no copy, but tied to a training image by links or names
+    overlapping: int = 0  # those of the related that share pixels with a training image
+
+
+class ClassSplit(msgspec.Struct, frozen=True):
+    """How one class of one source is dealt."""
+
+    source: str
+    name: str
+    rows: dict[str, int]  # in each split
+    problem: str | None = None  # why it is not near 80/10/10, and what to do
+
+
+class Suspicion(msgspec.Struct, frozen=True):
+    """Much of a source traces to another one with stricter terms."""
+
+    source: str
+    origin: str
+    origin_license: str
+    traced: int
+    pictures: int
+
+    def __str__(self) -> str:
+        return (
+            f"The licence claim of {self.source} is suspect: {self.traced:,} of its"
+            f" {self.pictures:,} pictures trace to {self.origin} ({self.origin_license})."
+            " Those carry its terms, and the others may be from it too."
+        )
+
+
+class Tracing(msgspec.Struct, frozen=True):
+    """How the rows were traced. A later build traces only what this does not cover."""
+
+    method: str
+    depths: dict[str, int]  # the finest reduction at which each source was described
 
 
 class Info(msgspec.Struct, kw_only=True):
@@ -73,12 +109,21 @@ class Info(msgspec.Struct, kw_only=True):
     tallies: dict[str, Tally]
     leaks: list[Leak]
     shards: list[Shard]
+    tracing: Tracing | None = None  # None: crops and versions were not searched for
+    class_splits: list[ClassSplit] = []
+    hint_limits: dict[str, float] = {}  # the share of a class that hints could join, if lowered
+    suspicions: list[Suspicion] = []
     withheld: dict[str, int] = {}  # rows of each source that a push left out
     repository: str = ""
 
     @property
     def synthetic(self) -> bool:
         return any(source.synthetic for source in self.sources.values())
+
+    def doubts(self, source: str) -> list[str]:
+        """What speaks against a source's licence."""
+        traced = [str(suspicion) for suspicion in self.suspicions if suspicion.source == source]
+        return [*self.sources[source].conflicts, *traced]
 
     def configs(self) -> dict[str, list[Shard]]:
         """Each config and view that has rows; the default comes first."""
@@ -139,5 +184,5 @@ def rows_by_split(shards: Iterable[Shard]) -> dict[str, int]:
 
 
 def source_names(shards: Iterable[Shard]) -> set[str]:
-    """Every source whose pixels or annotations these shards hold."""
+    """Every source whose terms these shards carry."""
     return {name for shard in shards for name in shard.sources}

@@ -1,14 +1,15 @@
-"""The tables beside the shards: the account of every input file, and the rows' fingerprints."""
+"""The tables beside the shards: the account of every input file, links and fingerprints."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
 from structdamage.dataset.info import Tally
-from structdamage.dataset.schema import MANIFEST_COLUMNS, arrow_schema
+from structdamage.dataset.schema import LINK_COLUMNS, MANIFEST_COLUMNS, arrow_schema
 from structdamage.dataset.tables import string_array, table_from_json, write_parquet
 
 _ROWS_PER_GROUP = 8192
@@ -30,6 +31,18 @@ class Entry(msgspec.Struct, gc=False):
     group: str | None = None
     repairs: Sequence[str] = ()
     shard: str | None = None
+
+
+class StoredLink(msgspec.Struct, gc=False):
+    """Two rows that share pixels or a view."""
+
+    first_id: str  # the one that shares more of its area, such as a crop
+    second_id: str
+    kind: str  # copy, crop, version or overlap
+    first_share: float  # of its area
+    second_share: float
+    transform: tuple[float, float, float, float, float, float]  # from the first to the second
+    score: float
 
 
 def conflicting_columns(conflicts: Iterable[Sequence[str]]) -> list[str]:
@@ -57,12 +70,20 @@ def tally(entries: list[Entry]) -> dict[str, Tally]:
 
 
 def write_manifest(path: Path, entries: list[Entry]) -> None:
+    _write_records(path, entries, MANIFEST_COLUMNS)
+
+
+def write_links(path: Path, links: list[StoredLink]) -> None:
+    _write_records(path, links, LINK_COLUMNS)
+
+
+def _write_records(path: Path, records: Sequence[msgspec.Struct], columns: dict[str, Any]) -> None:
     encoder = msgspec.json.Encoder()
 
     def table(rows: slice) -> pa.Table:
-        return table_from_json(encoder.encode_lines(entries[rows]), MANIFEST_COLUMNS)
+        return table_from_json(encoder.encode_lines(records[rows]), columns)
 
-    write_parquet(path, arrow_schema(MANIFEST_COLUMNS), map(table, _row_groups(len(entries))))
+    write_parquet(path, arrow_schema(columns), map(table, _row_groups(len(records))))
 
 
 def write_fingerprints(path: Path, ids: list[str], signatures: np.ndarray, at: list[int]) -> None:

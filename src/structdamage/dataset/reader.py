@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from structdamage.dataset.folder import DatasetFolder
-from structdamage.dataset.info import FINGERPRINTS, INFO, MANIFEST, Shard, decode_info
+from structdamage.dataset.info import FINGERPRINTS, INFO, LINKS, MANIFEST, Shard, decode_info
 from structdamage.dataset.schema import SIGNATURE_SIDE
 from structdamage.errors import UserError
 from structdamage.storage import Location
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import numpy as np
     import pyarrow as pa
     import pyarrow.parquet as pq
+
+    from structdamage.dataset.manifest import StoredLink
 
 _HUB_ID = r"\w[\w.-]*/[\w.-]+(@\S+)?"
 
@@ -53,6 +55,16 @@ class Dataset:
         """These columns of the manifest, or all of them."""
         return self.parquet(MANIFEST).read(columns or None)
 
+    def links(self) -> "list[StoredLink]":
+        """The pairs of rows that share pixels or a view."""
+        import msgspec
+
+        from structdamage.dataset.manifest import StoredLink
+
+        if self.info.format_version == 1:  # it had no links
+            return []
+        return msgspec.convert(self.parquet(LINKS).read().to_pylist(), list[StoredLink])
+
     def signatures(self) -> "tuple[list[str], np.ndarray]":
         """The id and the duplicate-search signature of each row."""
         import numpy as np
@@ -81,15 +93,19 @@ class Dataset:
         """Reads only the row groups that hold them."""
         wanted = set(ids)
         for path in self._shards_holding(wanted):
-            file = self.parquet(path)
-            for group in range(file.num_row_groups):
-                group_ids = file.read_row_group(group, ["id"])["id"].to_pylist()
-                positions = [at for at, row_id in enumerate(group_ids) if row_id in wanted]
-                if not positions:
-                    continue
-                table = file.read_row_group(group, ["id", *columns])
-                for position in positions:
-                    yield table.slice(position, 1).to_pylist()[0]
+            yield from self.rows_in(path, wanted, *columns)
+
+    def rows_in(self, shard_path: str, ids: set[str], *columns: str) -> Iterator[dict[str, Any]]:
+        """The rows of one shard that have these ids."""
+        file = self.parquet(shard_path)
+        for group in range(file.num_row_groups):
+            group_ids = file.read_row_group(group, ["id"])["id"].to_pylist()
+            positions = [at for at, row_id in enumerate(group_ids) if row_id in ids]
+            if not positions:
+                continue
+            table = file.read_row_group(group, ["id", *columns])
+            for position in positions:
+                yield table.slice(position, 1).to_pylist()[0]
 
     def _shards_holding(self, ids: set[str]) -> list[str]:
         manifest = self.manifest("id", "shard")

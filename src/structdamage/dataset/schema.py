@@ -85,6 +85,15 @@ MANIFEST_COLUMNS: dict[str, Any] = {
     "repairs": ["string"],
     "shard": "string",
 }
+LINK_COLUMNS: dict[str, Any] = {
+    "first_id": "string",
+    "second_id": "string",
+    "kind": "string",
+    "first_share": "float64",
+    "second_share": "float64",
+    "transform": ["float64"],
+    "score": "float64",
+}
 
 
 def arrow_schema(columns: dict[str, Any]) -> "pa.Schema":

@@ -94,6 +94,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     config: str = DEFAULT_CONFIG
     group: str = ""
     group_block: Annotated[int, msgspec.Meta(gt=0)] | None = None
+    group_is_hint: bool = False  # followed only as far as the splits stay usable
     group_basis: str = ""
     split: Split | Literal["official"] | None = None
     split_names: dict[str, Split] = {}

@@ -9,5 +9,6 @@ TASK_COLUMNS = {
 }
 VIEWS = (COMMERCIAL, *TASK_COLUMNS)
 UNLABELLED = "unlabelled"
+BUFFER = "buffer"  # on the seam between two splits, so nobody trains or tests on it
 LABELLED_SPLITS = ("train", "validation", "test")
-SPLITS = (*LABELLED_SPLITS, UNLABELLED)
+SPLITS = (*LABELLED_SPLITS, BUFFER, UNLABELLED)

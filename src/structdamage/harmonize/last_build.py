@@ -3,7 +3,7 @@
 import msgspec
 
 from structdamage.dataset.folder import DatasetFolder
-from structdamage.dataset.info import ATTRIBUTION, CARD, FINGERPRINTS, INFO, MANIFEST, Info
+from structdamage.dataset.info import ATTRIBUTION, CARD, FINGERPRINTS, INFO, LINKS, MANIFEST, Info
 from structdamage.harmonize.scanning.snapshots import Snapshot
 from structdamage.harmonize.workspace import Workspace
 from structdamage.storage import Cache, digest
@@ -31,11 +31,14 @@ def record(snapshots: list[Snapshot], info: Info, advice: list[str], workspace: 
 
 def if_unchanged(snapshots: list[Snapshot], workspace: Workspace) -> LastBuild | None:
     """The last build, if this one would only repeat it."""
-    if workspace.resplit or not workspace.earlier:
+    earlier = workspace.earlier
+    if not earlier or workspace.resplit or workspace.splits != earlier.splits:
+        return None
+    if workspace.trace and not earlier.tracing:
         return None
     last = load(workspace.cache)
     has_same_inputs = last.snapshots == _names(snapshots)
-    if has_same_inputs and last.state == _state(workspace.folder, workspace.earlier):
+    if has_same_inputs and last.state == _state(workspace.folder, earlier):
         return last
     return None
 
@@ -46,7 +49,7 @@ def _names(snapshots: list[Snapshot]) -> dict[str, str]:
 
 def _state(folder: DatasetFolder, info: Info) -> str:
     """Changes when any file of the dataset does."""
-    names = [INFO, CARD, ATTRIBUTION, MANIFEST, FINGERPRINTS]
+    names = [INFO, CARD, ATTRIBUTION, MANIFEST, FINGERPRINTS, LINKS]
     names += [shard.path for shard in info.shards]
     statuses = [(folder.root / name).stat() for name in names if (folder.root / name).exists()]
     return digest([(status.st_size, status.st_mtime_ns) for status in statuses])

@@ -43,7 +43,7 @@ class Record(Picture, array_like=True, gc=False):
     surface: int | None
     problem: str | None  # why its annotation was set aside
     split: Split | None
-    group: str | None  # from its name
+    group: str | None  # by its source's `group`
     position: Position | None
     attributes: dict[str, Any] | None
     phash: int = 0
@@ -74,6 +74,7 @@ class Row(msgspec.Struct, gc=False):
     members: list[int]  # the records that it stands for, itself first
     repairs: list[str]
     conflicts: dict[int, list[str]] | None = None  # by member
+    parent_sources: tuple[str, ...] = ()  # the other sources whose pixels it shows
     group: str = ""
     split: str = ""
     balanced: bool = False

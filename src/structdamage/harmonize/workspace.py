@@ -17,11 +17,18 @@ class Workspace:
     earlier: Info | None  # the dataset that is in the folder now
     splits: SplitMode
     resplit: bool
+    trace: bool
     cached_in_use: set[str] = field(default_factory=set)  # all others go when the build ends
 
     @classmethod
     def open(
-        cls, folder: DatasetFolder, pool: Workers, *, splits: SplitMode | None, resplit: bool
+        cls,
+        folder: DatasetFolder,
+        pool: Workers,
+        *,
+        splits: SplitMode | None,
+        resplit: bool,
+        trace: bool,
     ) -> Self:
         earlier = folder.info()
         if splits is None:
@@ -32,5 +39,6 @@ class Workspace:
             pool=pool,
             earlier=earlier,
             splits=splits,
-            resplit=resplit or not earlier or earlier.splits != splits,
+            resplit=resplit,
+            trace=trace,
         )

@@ -9,8 +9,10 @@ import msgspec
 from structdamage.builders.files.photos import find_photos
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
-from structdamage.matching.duplicates import find_copies
-from structdamage.matching.pictures import Fingerprinted, fingerprint_photos
+from structdamage.matching.duplicates import Copies, find_copies
+from structdamage.matching.links import Relation
+from structdamage.matching.pictures import Fingerprinted, Picture, fingerprint_photos
+from structdamage.matching.relatives import related_among, related_in
 from structdamage.storage import Location
 from structdamage.workers import Workers, no_collection
 
@@ -29,6 +31,8 @@ class DedupResult(msgspec.Struct):
     duplicates: list[list[str]]
     held: list[Held]
     unreadable: dict[str, str]
+    # Crops, versions and overlaps: of the sharpest copies, or of photos and a dataset's rows.
+    related: list[Relation] = []
 
 
 def dedup(
@@ -36,18 +40,20 @@ def dedup(
     *,
     against: Location | None = None,
     sheet: Location | None = None,
+    trace: bool = True,
     workers: int | None = None,
 ) -> DedupResult:
-    """Find the copies among some photos, or those of them that a dataset holds.
+    """Find the copies and relatives among some photos, or those that a dataset holds.
 
     Args:
         paths: Folders or image files.
         against: A built folder, or ORG/NAME on the Hub, in which to look for the photos.
-        sheet: A new .png or .jpg file on which to draw a sample of the copies.
+        sheet: A new .png or .jpg file on which to draw a sample of what was found.
+        trace: Also search for crops, tiles, overlaps and augmented versions.
         workers: How many processes to use; by default one for each core.
 
     Returns:
-        The sets of copies, and the files that could not be read.
+        The sets of copies, the related pictures, and the files that could not be read.
 
     Raises:
         UserError: A path does not exist or holds no images, `against` is no dataset, or
@@ -56,24 +62,36 @@ def dedup(
     if sheet:
         _check_sheet(Path(sheet))
     dataset = Dataset(against) if against else None
+    held: list[Held] = []
+    related: list[Relation] = []
     with no_collection(), Workers(workers) as pool:
         photos, unlisted = find_photos(paths)
         scanned = fingerprint_photos(photos, pool)
         if dataset:
             held = _find_held(scanned, dataset)
             sets = _sets_by_photo(held)
+            if trace:
+                related = related_in(dataset, _not_held(scanned, held), pool)
         else:
-            held = []
-            sets = _sets_of_copies(scanned, pool)
+            copies = find_copies(scanned.pictures, scanned.signatures, pool)
+            sets = _sets_of_copies(scanned, copies)
+            if trace:
+                related = _related(scanned, copies, pool)
     if sheet:
         from structdamage.matching.sheet import draw_sheet
 
-        draw_sheet(sets, scanned.photos, dataset, Path(sheet))
+        draw_sheet(
+            [*sets, *([each.first, each.second] for each in related)],
+            scanned.photos,
+            dataset,
+            Path(sheet),
+        )
     return DedupResult(
         images=len(scanned.photos),
         duplicates=sets,
         held=held,
         unreadable=unlisted | scanned.unreadable,
+        related=related,
     )
 
 
@@ -82,8 +100,19 @@ def _check_sheet(sheet: Path) -> None:
         raise UserError(f"--sheet {sheet}: name a .png or .jpg file that does not exist yet.")
 
 
-def _sets_of_copies(scanned: Fingerprinted, pool: Workers) -> list[list[str]]:
-    copies = find_copies(scanned.pictures, scanned.signatures, pool)
+def _related(scanned: Fingerprinted, copies: Copies, pool: Workers) -> list[Relation]:
+    leaders = {index: scanned.pictures[index] for index in sorted(set(copies.leader))}
+    paths = [photo.path for photo in scanned.photos]
+    return related_among(leaders, paths, copies.hints(), scanned.signatures, pool)
+
+
+def _not_held(scanned: Fingerprinted, held: list[Held]) -> dict[str, Picture]:
+    held_paths = {entry.path for entry in held}
+    pairs = zip(scanned.photos, scanned.pictures)
+    return {photo.path: picture for photo, picture in pairs if photo.path not in held_paths}
+
+
+def _sets_of_copies(scanned: Fingerprinted, copies: Copies) -> list[list[str]]:
     copies_of = defaultdict(list)
     for index, leader in enumerate(copies.leader):
         if index != leader:

@@ -41,14 +41,12 @@ class Copies(NamedTuple):
     similar: Pairs
     verdicts: Verdicts
 
-    def links(self) -> Iterator[Link]:
-        """Each copy to its leader, and the leaders of similar pictures to each other."""
-        for index, leader in enumerate(self.leader):
-            if leader != index:
-                yield Link(index, leader, Kind.COPY)
+    def hints(self) -> Iterator[Link]:
+        """Between the leaders of pictures that look alike, and are no copies."""
         for first, second, score in self.similar.rows():
             kind = Kind.NEAR_COPY if score >= SUSPECT else Kind.LOOK_ALIKE
-            yield Link(self.leader[first], self.leader[second], kind, score)
+            if self.leader[first] != self.leader[second]:
+                yield Link(self.leader[first], self.leader[second], kind, score)
 
 
 class _Family(NamedTuple):

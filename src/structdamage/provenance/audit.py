@@ -1,7 +1,8 @@
-"""May I use this, and whom do I credit? Answered without reading a dataset's pictures."""
+"""May I use this, and whom do I credit?"""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -9,7 +10,11 @@ from structdamage.dataset.info import Info, Shard
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
 from structdamage.licenses.terms import check_use
+from structdamage.matching.links import Relation
 from structdamage.storage import Location
+
+if TYPE_CHECKING:
+    from structdamage.provenance.lookup import FoundRow
 
 
 class Finding(msgspec.Struct):
@@ -33,8 +38,9 @@ class Finding(msgspec.Struct):
 class Audit(msgspec.Struct):
     dataset: str
     use: str | None
-    allowed: bool | None  # false too for a picture that the dataset does not hold
+    allowed: bool | None  # false too for a picture that the dataset does not hold in full
     findings: list[Finding]
+    related: list[Relation] = []  # for a picture: its crops, parents, versions and overlaps
 
 
 def audit(
@@ -44,15 +50,18 @@ def audit(
     image: Location | None = None,
     use: str | None = None,
     configs: Sequence[str] = (),
+    trace: bool | None = None,
 ) -> Audit:
     """The terms of a whole dataset, of some configs, of one row or of one picture.
 
     Args:
         dataset: A built folder, or ORG/NAME[@REVISION] on the Hub.
         id: One row or merged copy, as SOURCE/PATH.
-        image: A picture to look for, which may be a copy of a row.
+        image: A picture to look for, which may be a copy, crop or version of a row.
         use: "commercial" or "redistribute", to ask whether the rows allow it.
         configs: Configs or views to audit instead of everything.
+        trace: Whether to search for the parents of `image`, which reads the dataset's pictures.
+            By default yes for a folder, and no for the Hub, from which all would be downloaded.
 
     Returns:
         A finding for each set of rows with the same sources and terms.
@@ -65,27 +74,31 @@ def audit(
     if sum(map(bool, (id, image, configs))) > 1:
         raise UserError("Give only one of --id, --image and --config.")
     opened = Dataset(dataset)
-    if id or image:
-        findings = _of_rows(opened, id=id, image=image, use=use)
+    related: list[Relation] = []
+    is_covered = True
+    if image or id:
+        from structdamage.provenance import lookup  # it imports Arrow, which a plain audit can skip
+
+        if image:
+            trace = opened.folder is not None if trace is None else trace
+            rows, related, is_covered = lookup.by_image(opened, image, trace=trace)
+        else:
+            rows = lookup.by_id(opened, str(id))
+        findings = _of_rows(opened.info, rows, use=use)
     else:
         findings = _of_shards(opened.info, configs=configs, use=use)
 
     allowed = None
     if use:
-        allowed = bool(findings) and all(finding.allowed for finding in findings)
-    return Audit(dataset=opened.name, use=use, allowed=allowed, findings=findings)
+        allowed = is_covered and all(finding.allowed for finding in findings)
+    return Audit(dataset=opened.name, use=use, allowed=allowed, findings=findings, related=related)
 
 
-def _of_rows(
-    dataset: Dataset, *, id: str | None, image: Location | None, use: str | None
-) -> list[Finding]:
-    from structdamage.provenance import lookup  # it imports Arrow, which a plain audit can skip
-
-    rows = lookup.by_image(dataset, image) if image else lookup.by_id(dataset, str(id))
-    shards = {shard.path: shard for shard in dataset.info.shards}
+def _of_rows(info: Info, rows: "list[FoundRow]", *, use: str | None) -> list[Finding]:
+    shards = {shard.path: shard for shard in info.shards}
     findings = []
     for row in rows:
-        finding = _finding(dataset.info, shards[row.shard], rows=1, use=use)
+        finding = _finding(info, shards[row.shard], rows=1, use=use)
         finding.id = row.id
         finding.match = row.how
         findings.append(finding)
@@ -115,6 +128,6 @@ def _finding(info: Info, shard: Shard, *, rows: int, use: str | None) -> Finding
         attribution="; ".join(source.credit for source in sources),
         notices=[source.notice for source in sources if source.notice],
         evidence=[text for text in evidence if text],
-        conflicts=[conflict for source in sources for conflict in source.conflicts],
+        conflicts=[conflict for source in sources for conflict in info.doubts(source.name)],
         allowed=shard.terms.allows(use) if use else None,
     )

@@ -1,21 +1,31 @@
-"""Find the row that an id or a picture stands for, without reading the dataset's pictures."""
+"""Find the row that an id or a picture stands for."""
 
+import os
 import unicodedata
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow.compute as pc
 
+from structdamage.builders.files.photos import Photo
+from structdamage.builders.files.reference import on_disk
 from structdamage.dataset.reader import Dataset
 from structdamage.dataset.tables import string_array
-from structdamage.errors import BadInput, UserError
+from structdamage.errors import UserError
+from structdamage.matching.links import WITHIN, Relation
 from structdamage.storage import Location
+from structdamage.workers import Workers
 
 
 class FoundRow(NamedTuple):
     id: str
     shard: str
     how: str
+
+
+class Found(NamedTuple):
+    rows: list[FoundRow]
+    related: list[Relation]
+    is_covered: bool  # the rows hold all of the picture, so their terms are all its terms
 
 
 def by_id(dataset: Dataset, name: str) -> list[FoundRow]:
@@ -33,25 +43,37 @@ def by_id(dataset: Dataset, name: str) -> list[FoundRow]:
     return [FoundRow(id=survivor["id"], shard=survivor["shard"], how=f"merged {name}")]
 
 
-def by_image(dataset: Dataset, path: Location) -> list[FoundRow]:
-    """The rows with the strongest kind of evidence that there is."""
-    from structdamage.matching.batches import Decoder
-    from structdamage.matching.fingerprint import signatures
+def by_image(dataset: Dataset, path: Location, *, trace: bool) -> Found:
+    """The rows that are this picture or, failing that, those that it shares pixels with."""
     from structdamage.matching.lookup import Queries, collection_of, look_up
+    from structdamage.matching.pictures import fingerprint_photos
+    from structdamage.matching.relatives import related_in, stored_relations
 
-    decoder = Decoder()
-    try:
-        sha256, _ = decoder.decode(Path(path).read_bytes())
-    except BadInput as problem:
-        raise UserError(f"{path}: {problem.detail}.") from problem
-    queries = Queries(keys=[sha256], signatures=signatures(decoder.thumbnails()))
-    matches = look_up(queries, collection_of(dataset, keys=queries.keys))
-    strongest = [match for match in matches if match.evidence == matches[0].evidence]
-    entries = _entries(dataset, [match.id for match in strongest])
-    return [
-        FoundRow(id=match.id, shard=entries[match.id]["shard"], how=match.evidence.value)
-        for match in strongest
-    ]
+    name = os.fspath(path)
+    with Workers() as pool:
+        scanned = fingerprint_photos([Photo(path=name, relative=name, file=on_disk(path))], pool)
+        if scanned.unreadable:
+            raise UserError(f"{name}: {scanned.unreadable[name].partition(': ')[2]}.")
+        picture = scanned.pictures[0]
+        queries = Queries(keys=[picture.sha256], signatures=scanned.signatures)
+        matches = look_up(queries, collection_of(dataset, keys=queries.keys))
+        how = {m.id: m.evidence.value for m in matches if m.evidence == matches[0].evidence}
+        is_covered = bool(matches) and matches[0].is_same
+
+        related = []
+        if trace and is_covered:
+            related = stored_relations(dataset, set(how))
+        elif trace:
+            related = related_in(dataset, {name: picture}, pool)
+            if related:
+                how = {
+                    each.second if each.first == name else each.first: each.kind for each in related
+                }
+            is_covered = any(each.first == name and each.first_share >= WITHIN for each in related)
+
+    entries = _entries(dataset, list(how))
+    rows = [FoundRow(id=row, shard=entries[row]["shard"], how=how[row]) for row in how]
+    return Found(rows=rows, related=related, is_covered=is_covered)
 
 
 def _entry(dataset: Dataset, name: str) -> dict[str, Any] | None:

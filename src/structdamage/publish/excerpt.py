@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from structdamage.dataset.info import FINGERPRINTS, Leak, Shard, source_names
-from structdamage.dataset.manifest import Entry, conflicting_columns
+from structdamage.dataset.manifest import Entry, StoredLink, conflicting_columns
 from structdamage.dataset.reader import Dataset
 from structdamage.dataset.tables import string_array, write_parquet
 from structdamage.storage import digest
@@ -60,6 +60,12 @@ class Excerpt:
     def leaks(self) -> list[Leak]:
         pixel_sources = {shard.pixel_source for shard in self.shards}
         return [leak for leak in self.dataset.info.leaks if leak.source in pixel_sources]
+
+    def links(self) -> list[StoredLink]:
+        """Those between its own rows."""
+        row_ids = set(self._row_ids)
+        links = self.dataset.links()
+        return [link for link in links if link.first_id in row_ids and link.second_id in row_ids]
 
     def fingerprints(self) -> Iterator[pa.Table]:
         file = self.dataset.parquet(FINGERPRINTS)

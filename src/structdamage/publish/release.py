@@ -10,6 +10,7 @@ from structdamage.dataset.info import (
     CARD,
     FINGERPRINTS,
     INFO,
+    LINKS,
     MANIFEST,
     Info,
     Shard,
@@ -17,7 +18,7 @@ from structdamage.dataset.info import (
     Tally,
     source_names,
 )
-from structdamage.dataset.manifest import tally, write_manifest
+from structdamage.dataset.manifest import tally, write_links, write_manifest
 from structdamage.dataset.source import Source
 from structdamage.dataset.tables import write_parquet
 from structdamage.publish.excerpt import Excerpt
@@ -74,7 +75,11 @@ class Release:
         schema = self._local.dataset.parquet(FINGERPRINTS).schema_arrow
         fingerprints = chain.from_iterable(excerpt.fingerprints() for excerpt in self._excerpts)
         write_parquet(folder / FINGERPRINTS, schema, fingerprints)
-        return {name: folder / name for name in (CARD, ATTRIBUTION, INFO, MANIFEST, FINGERPRINTS)}
+        write_links(
+            folder / LINKS, [link for excerpt in self._excerpts for link in excerpt.links()]
+        )
+        names = (CARD, ATTRIBUTION, INFO, MANIFEST, FINGERPRINTS, LINKS)
+        return {name: folder / name for name in names}
 
     @property
     def _excerpts(self) -> list[Excerpt]:

@@ -1,7 +1,6 @@
 """Pictures decoded once into plain files, which may be larger than memory."""
 
 import io
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 
 from structdamage.dataset.reader import Dataset, open_parquet
 from structdamage.models.hardware import processes
-from structdamage.storage import code_version, digest, whole_file
+from structdamage.storage import code_version, digest, user_cache, whole_file
 from structdamage.train.examples import Example
 from structdamage.workers import Workers
 
@@ -35,18 +34,13 @@ class _CacheFile(NamedTuple):
     path: Path
 
 
-def cache_folder() -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("STRUCTDAMAGE_CACHE") or home / "structdamage")
-
-
 class PixelCache:
     """A file for each row group that holds an example. A subclass reads its own layout back."""
 
     def __init__(self, dataset: Dataset, examples: Iterable[Example], layout: Layout) -> None:
         row_groups = {(example.shard.path, example.row_group) for example in examples}
         self._paths = {
-            key: cache_folder() / f"{digest(key, layout.name, code_version())}.pixels"
+            key: user_cache() / f"{digest(key, layout.name, code_version())}.pixels"
             for key in sorted(row_groups)
         }
         # One process on each machine decodes, and the others then find the files.

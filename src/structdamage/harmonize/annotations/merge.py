@@ -1,20 +1,42 @@
 """Make one row of the copies of a picture: choose the survivor and carry annotations over."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
+from structdamage.dataset.info import SplitMode
 from structdamage.dataset.source import Source
 from structdamage.harmonize.annotations import carrying
 from structdamage.harmonize.records import Labels, Record, Row
 from structdamage.imaging.turns import compose, inverse
 from structdamage.licenses.terms import Terms, combine
+from structdamage.matching.duplicates import Copies
 
 _ORIGINS = ("publisher", "repackaged", "user")
 
 
-class Merger:
+def merge_copies(
+    records: list[Record], copies: Copies, sources: dict[str, Source], mode: SplitMode
+) -> list[Row]:
+    """The rows, in the order of their records. Official splits and sequences keep their copies."""
+    official = {
+        name for name, source in sources.items() if mode == "official" or source.split == "official"
+    }
+    members_of = defaultdict(list)
+    alone = []
+    for index, (record, leader) in enumerate(zip(records, copies.leader)):
+        if record.position or record.source in official:
+            alone.append([index])
+        else:
+            members_of[leader].append(index)
+    merger = _Merger(records, copies.turn, sources)
+    rows = [merger.merge(members) for members in [*alone, *members_of.values()]]
+    return sorted(rows, key=lambda row: row.index)
+
+
+class _Merger:
     def __init__(self, records: list[Record], turns: list[int], sources: dict[str, Source]) -> None:
         self._records = records
         self._turns = turns

@@ -122,7 +122,6 @@ class Scanner:
             record.source_sha256 = photo_sha256
             if photo.labels and photo.labels.surface is not None:
                 record.surface = photo.labels.surface
-            record.group = record.group or sample.path
             yield record.path, [tile.png]
 
     def _annotations(self, sample: Sample, luma: Luma) -> _Annotated:
@@ -154,10 +153,6 @@ class Scanner:
         surface = annotated.labels.surface if annotated.labels else None
         if surface is None:
             surface = _declared_surface(self._source, sample.path)
-        if sample.position and not self._source.group:
-            group: str | None = sample.position.sequence
-        else:
-            group = named_group(self._source, sample.path)
         width, height = luma.size_wh
         record = Record(
             image=sample.image,
@@ -175,7 +170,7 @@ class Scanner:
             surface=surface,
             problem=annotated.problem,
             split=sample.split,
-            group=group,
+            group=named_group(self._source, sample.path),
             position=sample.position,
             attributes=sample.attributes,
         )

@@ -1,77 +1,124 @@
-"""From records and their copies to rows, each with its group and split."""
+"""Give each row its group and its split, and tell what came of it."""
 
-import hashlib
-from collections import defaultdict
 from typing import NamedTuple
 
-from structdamage.dataset.info import Leak, SplitMode
-from structdamage.dataset.views import UNLABELLED
-from structdamage.harmonize.annotations.merge import Merger
+from structdamage.dataset.info import ClassSplit, Leak, SplitMode
+from structdamage.dataset.source import Source
+from structdamage.dataset.views import BUFFER, UNLABELLED
 from structdamage.harmonize.records import Record, Row
 from structdamage.harmonize.scanning.inputs import Inputs
 from structdamage.harmonize.splitting.balanced import mark_balanced
-from structdamage.harmonize.splitting.groups import find_groups, named_links
+from structdamage.harmonize.splitting.class_splits import advice_on, class_splits
+from structdamage.harmonize.splitting.earlier import Earlier, Past, remembered
+from structdamage.harmonize.splitting.facts import Facts, links_by_name, strata_of
 from structdamage.harmonize.splitting.leaks import official_leaks
-from structdamage.harmonize.splitting.splits import Group, assign_splits
-from structdamage.matching.duplicates import Copies
+from structdamage.harmonize.splitting.plan import Plan, plan_splits
+from structdamage.matching.links import Link
 
 
 class Arrangement(NamedTuple):
-    rows: list[Row]
     leaks: list[Leak]
+    class_splits: list[ClassSplit]
+    hint_limits: dict[str, float]
     moved: dict[str, tuple[str, str]]  # id -> its earlier and its new split
+    former: list[Past]  # the splits that the new manifest will not tell
+    advice: list[str]  # that holds for as long as the dataset is unchanged
+    news: list[str]  # of this build alone
 
 
 def arrange(
-    inputs: Inputs, copies: Copies, *, mode: SplitMode, earlier: list[str | None]
+    rows: list[Row], links: list[Link], inputs: Inputs, *, mode: SplitMode, earlier: Earlier
 ) -> Arrangement:
-    """`earlier` gives the split that each record had, if any."""
-    records = inputs.records
-    sources = inputs.sources
-    group_of = find_groups([*copies.links(), *named_links(records)], earlier)
-    official = {
-        n for n, source in sources.items() if mode == "official" or source.split == "official"
-    }
-    same_picture = defaultdict(list)
-    for index, (record, leader) in enumerate(zip(records, copies.leader)):
-        stays_apart = record.position or record.source in official
-        same_picture[-1 - index if stays_apart else leader].append(index)
-    merger = Merger(records, copies.turn, sources)
-    rows = sorted(map(merger.merge, same_picture.values()), key=lambda row: row.index)
-
-    def pin(record: Record) -> str | None:
-        stated = sources[record.source].split
-        if stated and stated != "official":
-            return stated
-        return record.split if record.source in official else None
-
-    groups: dict[int, Group] = {}
-    for row in rows:
-        if (group := groups.get(root := group_of[row.index])) is None:
-            name = hashlib.sha256(records[root].id.encode()).hexdigest()[:16]
-            group = groups[root] = Group(name, [], set(), set())
+    """Sets `group`, `split` and `balanced` of the rows."""
+    links = [*links, *links_by_name(rows, inputs.records, inputs.sources)]
+    facts = _facts(rows, inputs, mode, earlier)
+    plan = plan_splits(facts, [row.record.id for row in rows], links, earlier.hint_limits)
+    for place, (row, fact) in enumerate(zip(rows, facts)):
+        group = plan.grouping.group_of(place)
         if row.labels is None:
-            group.has_unlabelled = True
-            continue
-        group.strata.append((row.record.source, row.surface, row.labels.damaged))
-        for index in row.members:
-            if pinned := pin(records[index]):
-                group.pinned.add(pinned)
-            if before := earlier[index]:
-                group.earlier.add(before)
-    assign_splits(list(groups.values()))
+            row.split = UNLABELLED
+            # Marked, so that no group spans two splits and its labelled relatives can be found.
+            row.group = f"{group.name}-u" if group.sizes else group.name
+        else:
+            row.split = fact.pins[0] if len(fact.pins) == 1 else group.split
+            row.group = group.name
+    mark_balanced(rows, inputs.sources)
 
+    classes = class_splits(rows, facts, plan.grouping.groups)
+    return Arrangement(
+        leaks=official_leaks(rows, inputs.records, links),
+        class_splits=classes,
+        hint_limits=plan.hint_limits,
+        moved=_moves(rows, earlier),
+        former=[*earlier.absent, *_hidden_splits(rows, plan, inputs, mode, earlier)],
+        advice=list(advice_on(classes)),
+        news=[
+            f"{source}: new evidence would have drained a held-out split, so it was dealt again."
+            " Scores from before are not comparable; `evaluate` leaves out what a model has seen."
+            for source in plan.dealt_again
+        ],
+    )
+
+
+def _facts(rows: list[Row], inputs: Inputs, mode: SplitMode, earlier: Earlier) -> list[Facts]:
+    facts = []
+    for row, strata in zip(rows, strata_of(rows)):
+        pins = set()
+        splits = set()
+        for member in row.members:
+            record = inputs.records[member]
+            pin = _pin(record, inputs.sources[record.source], mode)
+            if pin:
+                pins.add(pin)
+            past = earlier.of_records[member]
+            if past and past.dealt:
+                splits.add(past.dealt)
+        if row.labels is None:  # it has no split, but it may hold a seam together
+            pins.clear()
+            splits &= {BUFFER}
+        fact = Facts(
+            source=row.record.source,
+            strata=strata,
+            size_wh=row.record.size_wh,
+            pins=tuple(sorted(pins)),
+            earlier=tuple(sorted(splits)),
+        )
+        facts.append(fact)
+    return facts
+
+
+def _pin(record: Record, source: Source, mode: SplitMode) -> str | None:
+    if source.split and source.split != "official":
+        return source.split
+    if source.split == "official" or mode == "official":
+        return record.split
+    return None
+
+
+def _moves(rows: list[Row], earlier: Earlier) -> dict[str, tuple[str, str]]:
     moved = {}
     for row in rows:
-        group = groups[group_of[row.index]]
-        if row.labels is None:
-            # Marked, so that no group spans two splits and its labelled relatives can be found.
-            row.split, row.group = UNLABELLED, group.name + "-u" * bool(group.strata)
-            continue
-        pins = {pinned for index in row.members if (pinned := pin(records[index]))}
-        row.split, row.group = pins.pop() if len(pins) == 1 else group.split, group.name
-        for index in row.members:
-            if (before := earlier[index]) and before != row.split:
+        for member in row.members:
+            past = earlier.of_records[member]
+            before = (past.shown or past.dealt) if past else None
+            if before and row.split not in (before, UNLABELLED):
                 moved[row.record.id] = before, row.split
-    mark_balanced(rows, sources)
-    return Arrangement(rows, official_leaks(records, copies.leader, group_of), moved)
+    return moved
+
+
+def _hidden_splits(
+    rows: list[Row], plan: Plan, inputs: Inputs, mode: SplitMode, earlier: Earlier
+) -> list[Past]:
+    """What was dealt to pictures that now show another split, or none."""
+    hidden = []
+    for place, row in enumerate(rows):
+        for member in row.members:
+            is_pinned = mode == "official" or inputs.sources[inputs.records[member].source].split
+            if row.split != UNLABELLED and not is_pinned:
+                continue
+            past = earlier.of_records[member]
+            if plan.grouping.group_of(place).split == BUFFER:
+                hidden.append(remembered(inputs, member, BUFFER))
+            elif past and past.dealt:
+                hidden.append(remembered(inputs, member, past.dealt))
+    return hidden

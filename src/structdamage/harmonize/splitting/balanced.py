@@ -6,7 +6,7 @@ import numpy as np
 
 from structdamage.dataset.source import DEFAULT_CONFIG, Source
 from structdamage.harmonize.records import Row
-from structdamage.harmonize.splitting.splits import SHARES
+from structdamage.harmonize.splitting.dealing import SHARES
 
 PER_CLASS = 5000
 
@@ -24,7 +24,7 @@ def mark_balanced(rows: list[Row], sources: dict[str, Source]) -> None:
 
 def _is_eligible(row: Row) -> bool:
     is_damaged = row.labels is not None and row.labels.damaged is True
-    return is_damaged and row.surface is not None and not row.record.flags
+    return is_damaged and row.split in SHARES and row.surface is not None and not row.record.flags
 
 
 def most_varied(hashes: np.ndarray, count: int) -> list[int]:

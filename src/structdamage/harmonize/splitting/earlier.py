@@ -1,30 +1,146 @@
-"""The splits that the earlier dataset recorded."""
+"""The split that each picture had, whatever has happened to its name or its encoding.
 
-from structdamage.dataset.info import MANIFEST
-from structdamage.dataset.reader import open_parquet
-from structdamage.dataset.views import LABELLED_SPLITS
+The manifest tells it for the rows of the earlier dataset. `former-splits.parquet` tells it for the
+rest: pictures that were absent, unlabelled or under an official or pinned split.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from structdamage.dataset.content import content_key
+from structdamage.dataset.info import FINGERPRINTS, FORMER_SPLITS, MANIFEST, Info
+from structdamage.dataset.reader import Dataset, open_parquet
+from structdamage.dataset.tables import binary_array, string_array, write_parquet
+from structdamage.dataset.views import UNLABELLED
 from structdamage.errors import UserError
-from structdamage.harmonize.records import Record
+from structdamage.harmonize.scanning.inputs import Inputs
 from structdamage.harmonize.workspace import Workspace
 
+_SIDE = 16  # of the signature; enough to know a picture again
+_SCHEMA = pa.schema(
+    {"content": pa.string(), "id": pa.string(), "split": pa.string(), "signature": pa.binary()}
+)
 
-def earlier_splits(records: list[Record], workspace: Workspace) -> list[str | None]:
-    """Each record's split in the earlier manifest: by id or, if it was renamed, by content."""
-    if workspace.resplit:
-        return [None] * len(records)
+
+class Past(msgspec.Struct, gc=False):
+    """What is remembered of one picture."""
+
+    content: str
+    id: str
+    dealt: str | None  # the split that dealing last gave it
+    shown: str | None = None  # its split in the earlier dataset
+    signature: bytes | None = None
+
+
+class Earlier(msgspec.Struct):
+    of_records: list[Past | None]
+    absent: list[Past]
+    hint_limits: dict[str, float] = {}
+
+
+def recall(inputs: Inputs, workspace: Workspace) -> Earlier:
+    """By content; or else by signature, or by name, among the pictures whose content is gone."""
+    if not workspace.earlier:
+        return Earlier(of_records=[None] * len(inputs.records), absent=[])
+    known = _known(workspace.earlier, workspace)
+    keys = [content_key(record.id, record.source_sha256) for record in inputs.records]
+    of_records = [known.get(key) for key in keys]
+    gone = {key: known[key] for key in sorted(known.keys() - set(keys))}
+    _add_signatures([past for past in gone.values() if not past.signature], workspace)
+
+    unknown = [index for index, past in enumerate(of_records) if past is None]
+    found = set()
+    for index, past in _by_signature(unknown, inputs, gone):
+        of_records[index] = past
+        found.add(past.content)
+    by_id = {past.id: past for past in gone.values() if past.content not in found}
+    for index in unknown:
+        namesake = by_id.get(inputs.records[index].id)
+        if namesake and of_records[index] is None:
+            of_records[index] = namesake
+    absent = [past for past in gone.values() if past.dealt and past.content not in found]
+    hint_limits = {} if workspace.resplit else workspace.earlier.hint_limits
+    return Earlier(of_records=of_records, absent=absent, hint_limits=hint_limits)
+
+
+def remembered(inputs: Inputs, index: int, split: str) -> Past:
+    record = inputs.records[index]
+    return Past(
+        content=content_key(record.id, record.source_sha256),
+        id=record.id,
+        dealt=split,
+        signature=inputs.signatures[index, :_SIDE, :_SIDE].tobytes(),
+    )
+
+
+def write_former_splits(path: Path, former: list[Past]) -> None:
+    columns = [
+        string_array(past.content for past in former),
+        string_array(past.id for past in former),
+        string_array(past.dealt for past in former),
+        binary_array([past.signature for past in former]),
+    ]
+    write_parquet(path, _SCHEMA, [pa.Table.from_arrays(columns, schema=_SCHEMA)])
+
+
+def _known(earlier: Info, workspace: Workspace) -> dict[str, Past]:
+    known = {}
+    former = workspace.folder.file(FORMER_SPLITS)
+    if former.exists() and not workspace.resplit:
+        columns = open_parquet(former).read().to_pydict()
+        for content, name, split, signature in zip(*columns.values()):
+            known[content] = Past(content=content, id=name, dealt=split, signature=signature)
+
     path = workspace.folder.file(MANIFEST)
     if not path.exists():
+        if workspace.resplit:
+            return {}
         raise UserError(
             f"{path}, which holds the splits, is missing. Restore it, or use --resplit."
         )
-    manifest = open_parquet(path).read(["id", "source_sha256", "split"]).to_pydict()
-    by_id = {}
-    by_content = {}
-    for name, sha256, split in zip(manifest["id"], manifest["source_sha256"], manifest["split"]):
-        if split in LABELLED_SPLITS:
-            by_id[name] = split
-            by_content[sha256, name.partition("#")[2]] = split
-    return [
-        by_id.get(record.id) or by_content.get((record.source_sha256, record.id.partition("#")[2]))
-        for record in records
-    ]
+    is_dealt = {
+        name: not (workspace.resplit or earlier.splits == "official" or source.split)
+        for name, source in earlier.sources.items()
+    }
+    manifest = open_parquet(path).read(["id", "source", "source_sha256", "split"]).to_pydict()
+    for name, source, sha256, split in zip(*manifest.values()):
+        if split is None or split == UNLABELLED:
+            continue
+        content = content_key(name, sha256)
+        past = known.setdefault(content, Past(content=content, id=name, dealt=None))
+        past.shown = split
+        if is_dealt[source]:
+            past.dealt = split
+    return known
+
+
+def _add_signatures(pasts: list[Past], workspace: Workspace) -> None:
+    if not pasts or not workspace.folder.file(FINGERPRINTS).exists():
+        return
+    ids, signatures = Dataset(workspace.folder.root).signatures()
+    place_of = {name: place for place, name in enumerate(ids)}
+    for past in pasts:
+        if past.id in place_of:
+            past.signature = signatures[place_of[past.id], :_SIDE, :_SIDE].tobytes()
+
+
+def _by_signature(
+    unknown: list[int], inputs: Inputs, gone: dict[str, Past]
+) -> Iterator[tuple[int, Past]]:
+    signatures = {content: past.signature for content, past in gone.items() if past.signature}
+    if not unknown or not signatures:
+        return
+    from structdamage.matching.lookup import Collection, Queries, look_up
+
+    values = np.frombuffer(b"".join(signatures.values()), np.int8).reshape(-1, _SIDE, _SIDE)
+    collection = Collection(ids_with_key={}, ids=list(signatures), signatures=values)
+    queries = Queries(keys=[], signatures=inputs.signatures[unknown, :_SIDE, :_SIDE])
+    best = {}
+    for match in reversed(look_up(queries, collection)):
+        if match.is_same:
+            best[unknown[match.query]] = gone[match.id]
+    yield from best.items()

@@ -1,35 +1,96 @@
-"""Groups: the units that a split never cuts, made from the matchers' links."""
+"""Groups: the units that a split never cuts. Proof always joins them, and hints as far as they may."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
-from structdamage.harmonize.records import Record
+from structdamage.dataset.views import BUFFER
+from structdamage.harmonize.splitting.dealing import Group
+from structdamage.harmonize.splitting.facts import Facts, Stratum
 from structdamage.matching.links import Kind, Link
 from structdamage.matching.sets import DisjointSets
 
-# Frames of one drive each resemble the next, through a shared horizon and bonnet, so likeness
-# below that of a suspected copy builds no chain longer than this.
-MAX_CHAIN = 40
+# Frames of one drive each resemble the next, through a shared horizon and bonnet, so a likeness
+# of signatures makes no group larger than this.
+MOST_ROWS_BY_LIKENESS = 40
+_STRONGEST_FIRST = (Kind.NEAR_COPY, Kind.NEIGHBOUR, Kind.LOOK_ALIKE)
 
 
-def named_links(records: list[Record]) -> Iterator[Link]:
-    first_named: dict[tuple[str, str], int] = {}
-    for index, record in enumerate(records):
-        if record.group is not None:
-            first = first_named.setdefault((record.source, record.group), index)
-            yield Link(index, first, Kind.NAMED)
+def joined(count: int, links: Iterable[Link]) -> DisjointSets:
+    sets = DisjointSets(count)
+    for link in links:
+        sets.join(link.first, link.second)
+    return sets
 
 
-def find_groups(links: Iterable[Link], earlier: Sequence[str | None]) -> list[int]:
-    """For each record, the first record of its group. `earlier` gives the splits so far."""
-    groups = DisjointSets(len(earlier))
-    chains = DisjointSets(len(earlier))
-    for link in sorted(links, key=lambda link: -link.score):
-        if link.kind == Kind.LOOK_ALIKE:
-            # Both were seen before, so their likeness is no new evidence.
-            were_apart = len({earlier[link.first], earlier[link.second]} - {None}) == 2
-            if were_apart or chains.size(link.first) + chains.size(link.second) > MAX_CHAIN:
+def in_order_of_strength(hints: Iterable[Link]) -> list[Link]:
+    return sorted(hints, key=lambda hint: (_STRONGEST_FIRST.index(hint.kind), -hint.score))
+
+
+class Grouping:
+    """The rows' groups by proof alone, until hints are followed."""
+
+    def __init__(
+        self, facts: Sequence[Facts], names: Sequence[str], proof: list[Link], cut: dict[int, str]
+    ) -> None:
+        """`cut` gives the split of each row whose group was too large, and was cut."""
+        unbroken = (link for link in proof if cut.get(link.first) == cut.get(link.second))
+        self._sets = joined(len(facts), unbroken)
+        self._groups: dict[int, Group] = {}
+        for members in self._sets.sets(range(len(facts))):
+            root = members[0]
+            group = _group(names[root], [facts[row] for row in members])
+            group.bound = cut.get(root, group.bound)
+            self._groups[root] = group
+
+    @property
+    def groups(self) -> list[Group]:
+        return list(self._groups.values())
+
+    def group_of(self, row: int) -> Group:
+        return self._groups[self._sets.find(row)]
+
+    def follow(self, hints: list[Link], most_rows: Mapping[Stratum, float]) -> None:
+        """No hint moves a row, or lets a group hold more than `most_rows` of a stratum."""
+        for hint in hints:
+            roots = sorted({self._sets.find(hint.first), self._sets.find(hint.second)})
+            if len(roots) == 1:
                 continue
-        if link.kind in (Kind.NEAR_COPY, Kind.LOOK_ALIKE):
-            chains.join(link.first, link.second)
-        groups.join(link.first, link.second)
-    return [groups.find(index) for index in range(len(earlier))]
+            first = self._groups[roots[0]]
+            second = self._groups[roots[1]]
+            bounds = {first.bound, second.bound} - {None}
+            if len(bounds) > 1 or BUFFER in bounds:
+                continue
+            rows = self._sets.size(roots[0]) + self._sets.size(roots[1])
+            if hint.kind != Kind.NEIGHBOUR and rows > MOST_ROWS_BY_LIKENESS:
+                continue
+            sizes = dict(first.sizes)
+            for stratum, size in second.sizes.items():
+                sizes[stratum] = sizes.get(stratum, 0) + size
+            is_too_large = any(size > most_rows[stratum] for stratum, size in sizes.items())
+            if is_too_large and hint.kind != Kind.NEAR_COPY:
+                continue
+            self._sets.join(*roots)
+            first.sizes = sizes
+            first.bound = first.bound or second.bound
+            first.has_unlabelled |= second.has_unlabelled
+            del self._groups[roots[1]]
+
+
+def _group(first_id: str, members: list[Facts]) -> Group:
+    if len(members) == 1:
+        sizes = dict.fromkeys(members[0].strata, 1)
+    else:
+        sizes = dict(Counter(stratum for row in members for stratum in row.strata))
+    pins = {split for row in members for split in row.pins}
+    splits = pins or {split for row in members for split in row.earlier} - {BUFFER}
+    bound = None
+    if splits:
+        # Models may have learned from one part, so the whole can no longer be a test.
+        bound = splits.pop() if len(splits) == 1 else "train"
+    return Group(
+        name=hashlib.sha256(first_id.encode()).hexdigest()[:16],
+        sizes=sizes,
+        bound=bound,
+        has_unlabelled=any(not row.strata for row in members),
+    )
