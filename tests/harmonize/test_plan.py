@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from structdamage.harmonize.splitting.dealing import SHARES, Group, deal
 from structdamage.harmonize.splitting.facts import Facts, Stratum
 from structdamage.harmonize.splitting.plan import plan_splits
-from structdamage.matching.links import Kind, Link
+from structdamage.matching.links import PROOF, Kind, Link
 
 SIDE = 100
 
@@ -78,9 +78,7 @@ def test_proof_never_crosses_splits(classes, pairs):
     splits = splits_of([row(name) for name in classes], links)
     for link in links:
         ends = {splits[link.first], splits[link.second]}
-        if link.kind in (Kind.NAMED, Kind.COPY):
-            assert len(ends) == 1
-        elif link.kind in (Kind.CROP, Kind.VERSION, Kind.OVERLAP):
+        if link.kind in PROOF:
             assert len(ends - {"buffer"}) <= 1
 
 
@@ -130,6 +128,17 @@ def test_tiles_leave_their_photo_only_where_there_are_too_few_photos(photos, buf
     splits = splits_of([row()] * (photos + 300), links)
     assert splits[:photos].count("buffer") == splits.count("buffer") == buffered
     assert set(splits) >= set(SHARES)
+
+
+def test_overlapping_photos_lose_only_the_tiles_on_the_seam():
+    links = [Link(n, n + 1, Kind.NAMED) for n in range(500) if n % 50 < 49]
+    links += [shifted(photo + 40, photo + 60, 50) for photo in range(0, 450, 50)]
+    plan = plan_splits([row()] * 500, [str(n) for n in range(500)], links)
+    groups = [plan.grouping.group_of(n) for n in range(500)]
+    assert shares_of([group.split for group in groups]) == pytest.approx([0.8, 0.1, 0.1], abs=0.01)
+    assert sum(group.split == "buffer" for group in groups) == 2
+    for photo in range(0, 500, 50):
+        assert len({g.name for g in groups[photo : photo + 50] if g.split != "buffer"}) == 1
 
 
 def test_frames_that_all_overlap_stay_together():

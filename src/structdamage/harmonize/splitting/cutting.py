@@ -125,17 +125,24 @@ def _anew(
     if len(atoms) < len(SHARES):
         return {}
     atom_of = {row: number for number, atom in enumerate(atoms) for row in atom}
+    place_of = {row: place for place, row in enumerate(atom_of)}
     pairs = [
-        (atom_of[link.first], atom_of[link.second])
+        (place_of[link.first], place_of[link.second])
         for link in component.links
         if link.first in atom_of and link.second in atom_of
     ]
     sizes = [Counter(stratum for row in atom for stratum in facts[row].strata) for atom in atoms]
-    splits = choose_pieces(sizes, np.array(pairs, int).reshape(-1, 2), needs, totals)
+    splits = choose_pieces(
+        sizes,
+        atom_of=np.array(list(atom_of.values())),
+        pairs=np.array(pairs, int).reshape(-1, 2),
+        needs=needs,
+        totals=totals,
+    )
     if set(splits) == {"train"}:
         return {}
     split_of = {row: splits[atom_of[row]] if row in atom_of else BUFFER for row in component.rows}
-    return _with_seam(split_of, component, facts, atoms, parents)
+    return _with_seam(split_of, component, facts, parents)
 
 
 def _as_before(component: _Component, facts: Sequence[Facts]) -> dict[int, str]:
@@ -162,18 +169,17 @@ def _as_before(component: _Component, facts: Sequence[Facts]) -> dict[int, str]:
                 waiting.append(neighbour)
     split_of = {row: split_of.get(row, "train") for row in component.rows}
 
-    atoms = _atoms(component, _TIERS[-1].uncut)
-    for atom in atoms:  # a name may join rows since
-        if len({split_of[row] for row in atom}) > 1:
-            split_of |= dict.fromkeys(atom, BUFFER)
-    return _with_seam(split_of, component, facts, atoms, parents)
+    for atom in _atoms(component, _TIERS[-1].uncut):
+        dealt = [row for row in atom if split_of[row] != BUFFER]
+        if len({split_of[row] for row in dealt}) > 1:  # a name has joined them since
+            split_of |= dict.fromkeys(dealt, "train")
+    return _with_seam(split_of, component, facts, parents)
 
 
 def _with_seam(
     split_of: dict[int, str],
     component: _Component,
     facts: Sequence[Facts],
-    atoms: list[list[int]],
     parents: set[int],
 ) -> dict[int, str]:
     """Empty if the buffer would take too much of the group."""
@@ -181,16 +187,14 @@ def _with_seam(
     on_seam = seam(split_of, Overlaps(facts, component.links), parents, most_rows)
     if on_seam is None:
         return {}
-    for atom in atoms:
-        if on_seam.intersection(atom):
-            split_of |= dict.fromkeys(atom, BUFFER)
+    split_of |= dict.fromkeys(on_seam, BUFFER)
     if Counter(split_of.values())[BUFFER] > most_rows:
         return {}
     return split_of
 
 
 def _atoms(component: _Component, uncut: tuple[Kind, ...]) -> list[list[int]]:
-    """The sets of rows that no cut may part."""
+    """The sets of rows that stay on one side of a cut, but for those on the seam."""
     links = [link for link in component.links if link.kind in uncut]
     return joined(component.rows[-1] + 1, links).sets(component.rows)
 

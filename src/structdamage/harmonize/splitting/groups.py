@@ -36,12 +36,21 @@ class Grouping:
         """`cut` gives the split of each row whose group was too large, and was cut."""
         unbroken = (link for link in proof if cut.get(link.first) == cut.get(link.second))
         self._sets = joined(len(facts), unbroken)
+        if cut:
+            self._join_across_the_buffer(proof, cut, len(facts))
         self._groups: dict[int, Group] = {}
         for members in self._sets.sets(range(len(facts))):
             root = members[0]
             group = _group(names[root], [facts[row] for row in members])
             group.bound = cut.get(root, group.bound)
             self._groups[root] = group
+
+    def _join_across_the_buffer(self, proof: list[Link], cut: dict[int, str], count: int) -> None:
+        """Rows of one name are linked in a chain, which a row in the buffer breaks."""
+        named = joined(count, (link for link in proof if link.kind == Kind.NAMED))
+        first_rows: dict[tuple[int, str], int] = {}
+        for row, split in cut.items():
+            self._sets.join(row, first_rows.setdefault((named.find(row), split), row))
 
     @property
     def groups(self) -> list[Group]:

@@ -17,24 +17,28 @@ Needs = dict[str, dict[Stratum, float]]  # the rows that each held-out split sti
 
 
 def choose_pieces(
-    sizes: Sequence[dict[Stratum, int]], pairs: np.ndarray, needs: Needs, totals: dict[Stratum, int]
+    sizes: Sequence[dict[Stratum, int]],
+    atom_of: np.ndarray,
+    pairs: np.ndarray,
+    needs: Needs,
+    totals: dict[Stratum, int],
 ) -> list[str]:
-    """A split for each atom. Each has `sizes`, and `pairs` of them are linked.
+    """A split for each atom. Each has `sizes`; each row is in `atom_of` it, and `pairs` are linked.
 
     The atoms are lined up from one far end to the other. A piece is a stretch of that line which
     brings the classes that are needed, and has few links across its two ends.
     """
     count = len(sizes)
-    order = neighbourly_order(pairs, count)
+    order = neighbourly_order(atom_of[pairs], count)
     strata = sorted({stratum for atom in sizes for stratum in atom})
     total = np.array([totals[stratum] for stratum in strata])
     rows = np.array([[sizes[atom].get(stratum, 0) for stratum in strata] for atom in order])
 
-    crossing = _crossing(np.argsort(order)[pairs], count)
+    crossing = _crossing(np.argsort(order)[atom_of], pairs, count)
     cuts = _best_places(crossing)
     shares_before = (np.vstack([np.zeros(len(strata)), rows.cumsum(axis=0)]) / total)[cuts]
     brought = shares_before[None] - shares_before[:, None]  # by start, end and stratum
-    seam_costs = _SEAM_COST * crossing[cuts] / count * shares_before[-1].mean()
+    seam_costs = _SEAM_COST * crossing[cuts] / len(atom_of) * shares_before[-1].mean()
     starts, ends = np.indices(brought.shape[:2])
     is_free = starts < ends
 
@@ -60,12 +64,13 @@ def _unevenness(missing_shares: np.ndarray) -> np.ndarray:
     return np.maximum(missing - _SMALL_MISS, _SMALL_MISS_WEIGHT * missing).mean(axis=-1)
 
 
-def _crossing(places: np.ndarray, count: int) -> np.ndarray:
-    """For a cut before each place, and after the last: how many atoms have a link across it."""
-    reach = np.arange(count)
-    np.maximum.at(reach, places.min(axis=1), places.max(axis=1))
-    changes = np.bincount(np.arange(count) + 1, minlength=count + 1)
-    return np.cumsum(changes - np.bincount(reach + 1, minlength=count + 1))
+def _crossing(place_of: np.ndarray, pairs: np.ndarray, count: int) -> np.ndarray:
+    """For a cut before each place, and after the last: how many rows have a link across it."""
+    reach = place_of.copy()
+    np.maximum.at(reach, pairs[:, 0], place_of[pairs[:, 1]])
+    np.maximum.at(reach, pairs[:, 1], place_of[pairs[:, 0]])
+    begun = np.bincount(place_of + 1, minlength=count + 1)
+    return np.cumsum(begun - np.bincount(reach + 1, minlength=count + 1))
 
 
 def _best_places(crossing: np.ndarray) -> np.ndarray:

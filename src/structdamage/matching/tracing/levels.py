@@ -21,8 +21,8 @@ _SMALLEST_LEVEL_PX = 24
 _LARGEST_LEVEL_PX = 32_000  # OpenCV's remap takes no more
 _ASKING_AREA = 150**2
 _SQUASHED_AREA = 72**2
-_SQUASHES = (1.35, 1 / 1.35)
-_SQUARED_FROM_ASPECT = 1.5
+_SQUASHES = (1.5, 1 / 1.5)  # with what a descriptor bears, they cover 4:3 and 16:9
+_SQUARED_FROM_ASPECT = 1.85
 
 
 class Level(NamedTuple):

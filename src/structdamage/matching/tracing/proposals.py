@@ -11,7 +11,14 @@ import numpy as np
 from structdamage.matching.tracing import votes
 from structdamage.matching.tracing.codes import CELLS_PER_DIGIT
 from structdamage.matching.tracing.points import POINT
-from structdamage.matching.tracing.search import MATCH, Batch, Share, cell_bits_for, find_matches
+from structdamage.matching.tracing.search import (
+    MATCH,
+    Batch,
+    Share,
+    cell_bits_for,
+    find_matches,
+    joined,
+)
 from structdamage.matching.tracing.store import Pack, PointStore, Subject
 from structdamage.storage import whole_file
 from structdamage.workers import Workers
@@ -89,4 +96,4 @@ def _vote(task: _VoteTask) -> np.ndarray:
     for file in task.match_files:
         matches = np.fromfile(file, MATCH)
         parts.append(matches.compress(matches["picture"][:, 0] % task.divisor == task.remainder))
-    return votes.candidates(np.concatenate(parts))
+    return votes.candidates(joined(parts))

@@ -66,10 +66,14 @@ def find_matches(batches: Iterable[Batch], share: Share) -> np.ndarray:
     answers = points["answers"]
     rounds = [(asks & is_new, answers), (asks & ~is_new, answers & is_new)]
 
-    found = [np.empty(0, MATCH)]
+    cells = _cells_of(points, share)
+    is_our_cell = np.repeat(_is_ours(share), 1 << share.cell_bits - _DIGIT_BITS)
+
+    found = []
     for asking, answering in rounds:
-        questions = _filed(points, asking, share, with_next_cells=True)
-        known = _filed(points, answering, share, with_next_cells=False)
+        known = _filed(cells[:1], answering, is_open=is_our_cell)
+        is_filled = np.bincount(known.cell, minlength=len(is_our_cell)) > 0
+        questions = _filed(cells, asking, is_open=is_filled)
         first, second, distance = _nearest(code, questions, known)
         keep = picture[first] != picture[second]
         pairs = np.stack([first[keep], second[keep]], axis=1)
@@ -84,40 +88,57 @@ def find_matches(batches: Iterable[Batch], share: Share) -> np.ndarray:
         grey = points["grey"][pairs].astype(np.int16)
         matches["is_as_bright"] = np.abs(grey[:, 0] - grey[:, 1]) <= _SAME_GREY
         found.append(matches)
-    return np.concatenate(found)
+    return joined(found)
+
+
+def joined(records: list[np.ndarray]) -> np.ndarray:
+    """As plain bytes, since NumPy would copy records field by field."""
+    return np.concatenate([part.view(np.uint8) for part in records]).view(records[0].dtype)
 
 
 def _in_share(batches: Iterable[Batch], share: Share) -> Batch:
-    is_ours = np.arange(CELLS_PER_DIGIT) % share.divisor == share.remainder
+    is_ours = _is_ours(share)
     parts = []
     for points, picture, is_new in batches:
         may_ask_here = points["asks"] & is_ours[points["next_cell"][:, 0]]
         wanted = np.flatnonzero((is_ours[points["cell"][:, 0]] | may_ask_here) & (picture >= 0))
-        parts.append((points.take(wanted), picture[wanted], is_new[wanted]))
-    return Batch(*(np.concatenate(column) for column in zip(*parts)))
+        parts.append(Batch(points.take(wanted), picture[wanted], is_new[wanted]))
+    return Batch(
+        points=joined([part.points for part in parts]),
+        picture=np.concatenate([part.picture for part in parts]),
+        is_new=np.concatenate([part.is_new for part in parts]),
+    )
 
 
-def _filed(
-    points: np.ndarray, selected: np.ndarray, share: Share, *, with_next_cells: bool
-) -> _Filed:
+def _is_ours(share: Share) -> np.ndarray:
+    """For each first digit."""
+    return np.arange(CELLS_PER_DIGIT) % share.divisor == share.remainder
+
+
+def _cells_of(points: np.ndarray, share: Share) -> list[np.ndarray]:
+    """Each point's own cell, then the cells in which else it asks."""
+    first, second, third = (points["cell"][:, digit].astype(np.int32) for digit in range(3))
+    next_first, next_second = (points["next_cell"][:, digit].astype(np.int32) for digit in range(2))
+    options = [(first, second), (next_first, second)]
+    if share.cell_bits > _DIGIT_BITS:
+        options.append((first, next_second))
+    unused_bits = _MOST_BITS - share.cell_bits
+    return [
+        (high << 2 * _DIGIT_BITS | middle << _DIGIT_BITS | third) >> unused_bits
+        for high, middle in options
+    ]
+
+
+def _filed(cells: list[np.ndarray], selected: np.ndarray, is_open: np.ndarray) -> _Filed:
+    """The selected points, once for each of their `cells` that is open."""
     places = np.flatnonzero(selected)
-    first, second, third = points["cell"][places].astype(np.int32).T
-    options = [(first, second)]
-    if with_next_cells:
-        next_first, next_second = points["next_cell"][places].astype(np.int32).T
-        options.append((next_first, second))
-        if share.cell_bits > _DIGIT_BITS:
-            options.append((first, next_second))
-
-    cells = []
-    kept_places = []
-    for high, middle in options:
-        is_ours = high % share.divisor == share.remainder
-        full = high << 2 * _DIGIT_BITS | middle << _DIGIT_BITS | third
-        cells.append(full[is_ours] >> _MOST_BITS - share.cell_bits)
-        kept_places.append(places[is_ours])
-    # Sorting one number is several times faster than an argsort.
-    keys = np.sort(np.concatenate(cells).astype(np.int64) << 32 | np.concatenate(kept_places))
+    parts = []
+    for cell in cells:
+        cell = cell[places]
+        kept = np.flatnonzero(is_open[cell])
+        parts.append(cell[kept].astype(np.int64) << 32 | places[kept])
+    keys = np.concatenate(parts)
+    keys.sort()  # one number sorts several times faster than an argsort
     return _Filed(cell=keys >> 32, place=keys & 0xFFFFFFFF)
 
 
