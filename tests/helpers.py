@@ -50,6 +50,12 @@ def textured(seed, size):
     return (surface(seed, size) + grain[..., None]).clip(0, 255).astype(np.uint8)
 
 
+def drive():
+    """Frames of one road, each of which overlaps the next three, by where they start."""
+    road = np.hstack([textured(seed, (400, 160)) for seed in range(100, 112)])
+    return {x: road[:, x : x + 160] for x in range(0, road.shape[1] - 160, 40)}
+
+
 def exif(orientation):
     tags = Image.Exif()
     tags[0x0112] = orientation

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from structdamage.cards.attribution import hub_license, license_links
 from structdamage.cards.bibtex import bibtex
+from structdamage.cards.doubts import doubts
 from structdamage.cards.render import front_matter, render
+from structdamage.cards.split_tables import class_split_columns, split_columns
 from structdamage.dataset.info import (
     ATTRIBUTION,
     CARD,
@@ -17,8 +19,7 @@ from structdamage.dataset.info import (
     source_names,
 )
 from structdamage.dataset.schema import yaml_features
-from structdamage.dataset.source import Source
-from structdamage.dataset.views import SPLITS, TASK_COLUMNS
+from structdamage.dataset.views import TASK_COLUMNS
 from structdamage.licenses.terms import OBLIGATIONS, Terms, combine
 from structdamage.storage import digest
 from structdamage.taxonomy import CLASSES, SURFACES
@@ -31,20 +32,29 @@ class ClassCounts(NamedTuple):
     damage_types: Counter[str]
 
 
+class MixedTerms(NamedTuple):
+    """Rows that hold pixels or annotations of other sources than their own."""
+
+    source: str
+    others: tuple[str, ...]
+    terms: Terms
+    rows: int
+
+
 def write_descriptions(info: Info, folder: Path) -> None:
     (folder / INFO).write_bytes(info.encode())
     (folder / CARD).write_bytes(dataset_card(info).encode())
-    (folder / ATTRIBUTION).write_bytes(attribution(credited(info, info.shards)).encode())
+    (folder / ATTRIBUTION).write_bytes(attribution(info, info.shards).encode())
 
 
-def credited(info: Info, shards: list[Shard]) -> list[Source]:
-    return [info.sources[name] for name in sorted(source_names(shards))]
-
-
-def attribution(sources: list[Source]) -> str:
+def attribution(info: Info, shards: list[Shard]) -> str:
+    """The credits for these shards."""
+    names = source_names(shards)
+    sources = [info.sources[name] for name in sorted(names)]
     return render(
         "attribution.md",
         sources=sources,
+        doubts={name: doubts(info, name, credited=names) for name in names},
         bibtex=bibtex(sources),
         links=license_links,
         duties=OBLIGATIONS,
@@ -60,6 +70,22 @@ def class_counts(shards: list[Shard]) -> ClassCounts:
     return counts
 
 
+def mixed_terms(shards: list[Shard]) -> list[MixedTerms]:
+    rows = Counter[tuple[tuple[str, ...], Terms]]()
+    for shard in sorted(shards, key=lambda shard: shard.sources):
+        if len(shard.sources) > 1:
+            rows[shard.sources, shard.terms] += shard.rows
+    return [
+        MixedTerms(source=sources[0], others=sources[1:], terms=terms, rows=count)
+        for (sources, terms), count in rows.items()
+    ]
+
+
+def all_doubts(info: Info) -> dict[str, list[str]]:
+    """For each source that has files in the dataset, and a doubtful licence."""
+    return {name: info.doubts(name) for name in info.tallies if info.doubts(name)}
+
+
 def dataset_card(info: Info) -> str:
     terms = combine(shard.terms for shard in info.shards)
     body = render(
@@ -69,7 +95,10 @@ def dataset_card(info: Info) -> str:
         name=info.repository or "structdamage",
         rows=sum(shard.rows for shard in info.shards),
         configs={name: rows_by_split(shards) for name, shards in info.configs().items()},
-        splits=SPLITS,
+        splits=split_columns(info),
+        class_split_columns=class_split_columns(info),
+        mixed_terms=mixed_terms(info.shards),
+        doubts=all_doubts(info),
         task_columns=TASK_COLUMNS,
         sources=[source for name, source in info.sources.items() if name in info.tallies],
         surfaces=SURFACES,

@@ -4,6 +4,8 @@ import base64
 from collections import defaultdict
 from typing import Any, NamedTuple
 
+from PIL import Image
+
 from structdamage.dataset.info import Shard
 from structdamage.dataset.reader import Dataset
 from structdamage.harmonize.scanning.inputs import original_files
@@ -15,7 +17,7 @@ from structdamage.workers import Workers
 
 ManifestEntry = dict[str, Any]
 
-_SIDE_PX = 240
+SIDE_PX = 240
 _EXAMPLES_PER_SOURCE = 4
 _COPY_SETS_PER_SOURCE = 3
 _COPIES_PER_SET = 3
@@ -89,10 +91,14 @@ def _thumbnail(row: dict[str, Any]) -> Thumbnail:
         for xywh, class_id in zip(objects["bbox"], objects["category"])
     ]
     mask = decode_png(row["mask"]["bytes"]) if row.get("mask") else None
-    picture = preview(row["image"]["bytes"], _SIDE_PX, mask=mask, boxes=boxes)
-    encoded = base64.b64encode(as_jpeg(picture)).decode()
+    picture = preview(row["image"]["bytes"], SIDE_PX, mask=mask, boxes=boxes)
     damage_names = ", ".join(NAMES[class_id] for class_id in row.get("damage_types", ()))
     return Thumbnail(
-        data_url=f"data:image/jpeg;base64,{encoded}",
+        data_url=as_data_url(picture),
         caption=damage_names or _VERDICTS[row.get("damaged")],
     )
+
+
+def as_data_url(picture: Image.Image) -> str:
+    encoded = base64.b64encode(as_jpeg(picture)).decode()
+    return f"data:image/jpeg;base64,{encoded}"

@@ -3,17 +3,18 @@
 from collections import Counter
 from pathlib import Path
 
-from structdamage.cards.dataset_card import class_counts
+from structdamage.cards.dataset_card import all_doubts, class_counts, mixed_terms
 from structdamage.cards.gallery import (
     ManifestEntry,
     choose_copy_sets,
     choose_examples,
     draw_thumbnails,
 )
+from structdamage.cards.link_gallery import draw_links
 from structdamage.cards.render import render
+from structdamage.cards.split_tables import class_split_columns, split_columns
 from structdamage.dataset.info import Info, rows_by_split
 from structdamage.dataset.reader import Dataset
-from structdamage.dataset.views import SPLITS
 from structdamage.errors import UserError
 from structdamage.storage import Location, whole_file
 
@@ -24,7 +25,7 @@ _PROBLEMS_LISTED = 500
 
 
 def report(dataset: Location, *, out: Location | None = None) -> Path:
-    """Write one HTML page with charts, overlays, copies, leaks and rejected files.
+    """Write one HTML page with charts, overlays, copies, links, leaks and rejected files.
 
     Args:
         dataset: A built folder, or ORG/NAME on the Hub.
@@ -61,12 +62,16 @@ def _page(dataset: Dataset) -> str:
     return render(
         "report.html",
         info=info,
-        splits=SPLITS,
+        splits=split_columns(info),
+        class_split_columns=class_split_columns(info),
+        mixed_terms=mixed_terms(info.shards),
+        doubts=all_doubts(info),
         configs={name: rows_by_split(shards) for name, shards in info.configs().items()},
         charts=_charts(info),
         examples=examples,
         copies=copy_sets,
         pictures=draw_thumbnails(dataset, examples, copy_sets),
+        links=draw_links(dataset, entries),
         problems=problems[:_PROBLEMS_LISTED],
         problem_counts=Counter((entry["status"], _reason_code(entry)) for entry in problems),
     )

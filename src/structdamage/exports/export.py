@@ -8,11 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from structdamage.cards.dataset_card import attribution, credited
+from structdamage.cards.dataset_card import attribution
 from structdamage.csvfile import as_csv
 from structdamage.dataset.info import ATTRIBUTION, Shard, rows_by_split
 from structdamage.dataset.reader import Dataset, open_parquet
-from structdamage.dataset.views import TASK_COLUMNS
+from structdamage.dataset.views import BUFFER, TASK_COLUMNS
 from structdamage.errors import UserError, suggest
 from structdamage.exports import outlines
 from structdamage.exports.formats import FORMATS
@@ -54,6 +54,8 @@ def export(
 ) -> ExportResult:
     """Write a dataset for other tools, with each picture's licence and credit.
 
+    The `buffer` split is left out, since its rows overlap those of two other splits.
+
     Args:
         dataset: A built folder, or ORG/NAME on the Hub.
         format: "imagefolder", "coco", "yolo" or "masks".
@@ -79,7 +81,8 @@ def export(
         configs = [configs]
     opened = Dataset(dataset)
     selected = opened.info.select(configs)
-    permitted = [shard for shard in selected if shard.terms.allows(use)]
+    usable = [shard for shard in selected if shard.split != BUFFER]
+    permitted = [shard for shard in usable if shard.terms.allows(use)]
     tasks = _choose_tasks(_task_choices(FORMATS[format], configs), permitted, use)
     shards = [shard for shard in permitted if set(tasks) & set(shard.tasks)]
 
@@ -90,7 +93,7 @@ def export(
             exported += images
         writer.finish(exported)
         writer.write_file("licenses.csv", _license_table(exported).encode())
-        writer.write_file(ATTRIBUTION, attribution(credited(opened.info, shards)).encode())
+        writer.write_file(ATTRIBUTION, attribution(opened.info, shards).encode())
 
     overlaps = [image.overlap for image in exported if image.overlap and image.overlap.union_px]
     return ExportResult(
@@ -165,7 +168,9 @@ def _left_out(selected: list[Shard], tasks: tuple[str, ...], use: str | None) ->
     """How many of the selected rows are not exported, by reason."""
     rows = Counter[str]()
     for shard in selected:
-        if not shard.terms.allows(use):
+        if shard.split == BUFFER:
+            rows["in the buffer between splits"] += shard.rows
+        elif not shard.terms.allows(use):
             rows[f"forbid --use {use}"] += shard.rows
         elif not set(tasks) & set(shard.tasks):
             rows[f"not annotated for {' or '.join(tasks)}"] += shard.rows
