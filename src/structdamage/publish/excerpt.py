@@ -8,7 +8,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from structdamage.dataset.info import FINGERPRINTS, Leak, Shard, source_names
+from structdamage.dataset.info import FINGERPRINTS, Shard, source_names
 from structdamage.dataset.manifest import Entry, StoredLink, conflicting_columns
 from structdamage.dataset.reader import Dataset
 from structdamage.dataset.tables import string_array, write_parquet
@@ -25,6 +25,7 @@ class Excerpt:
     def __init__(self, dataset: Dataset, shards: list[Shard], *, with_restricted: bool) -> None:
         self.dataset = dataset
         self.shards = shards
+        self.stored_shards = shards  # as the dataset has them, even after `scrub`
         paths = {shard.path for shard in shards}
         nameable_sources = {
             name
@@ -53,17 +54,27 @@ class Excerpt:
             survivor.conflicts = conflicting_columns(copy.conflicts for copy in copies)
             self.entries += [survivor, *copies]
 
+        included_ids = {entry.id for entry in self.entries}
+        pictures = [entry for entry in manifest if entry.shard or entry.duplicate_of]
+        # What the dataset's description says of these counts pictures that are not here.
+        self.partial_sources = {entry.source for entry in pictures if entry.id not in included_ids}
+        self._sha256_of = {entry.id: entry.source_sha256 for entry in pictures}
+
+    def pixel_sources(self) -> set[str]:
+        return {shard.pixel_source for shard in self.shards}
+
     def source_names(self) -> set[str]:
         """Every source that its shards or entries name."""
         return source_names(self.shards) | {entry.source for entry in self.entries}
 
-    def leaks(self) -> list[Leak]:
-        pixel_sources = {shard.pixel_source for shard in self.shards}
-        return [leak for leak in self.dataset.info.leaks if leak.source in pixel_sources]
-
-    def links(self) -> list[StoredLink]:
-        """Those between its own rows."""
-        row_ids = set(self._row_ids)
+    def links_among(self, entries: list[Entry]) -> list[StoredLink]:
+        """The dataset's links between these rows, which may be of other excerpts too."""
+        # A row of another build may have the same id and another picture.
+        row_ids = {
+            entry.id
+            for entry in entries
+            if entry.shard and self._sha256_of.get(entry.id) == entry.source_sha256
+        }
         links = self.dataset.links()
         return [link for link in links if link.first_id in row_ids and link.second_id in row_ids]
 

@@ -1,10 +1,12 @@
 """The files that describe a pushed dataset, and tell nothing of what was withheld from it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from structdamage.cards.dataset_card import write_descriptions
+from structdamage.cards.doubts import without_counts
 from structdamage.dataset.info import (
     ATTRIBUTION,
     CARD,
@@ -15,14 +17,18 @@ from structdamage.dataset.info import (
     Info,
     Shard,
     SplitMode,
+    Suspicion,
     Tally,
+    Tracing,
     source_names,
 )
-from structdamage.dataset.manifest import tally, write_links, write_manifest
+from structdamage.dataset.manifest import Entry, StoredLink, tally, write_links, write_manifest
 from structdamage.dataset.source import Source
 from structdamage.dataset.tables import write_parquet
+from structdamage.publish import recount
 from structdamage.publish.excerpt import Excerpt
 
+T = TypeVar("T")
 # The other settings can hold file names and private addresses.
 _PUBLIC_SETTINGS = (
     "name",
@@ -45,6 +51,11 @@ _PUBLIC_SETTINGS = (
     "established",
     "config",
 )
+
+
+class _Suspicions(NamedTuple):
+    counted: list[Suspicion]
+    uncounted: dict[str, list[str]]  # by source: warnings whose traced rows are all withheld
 
 
 class Release:
@@ -75,15 +86,21 @@ class Release:
         schema = self._local.dataset.parquet(FINGERPRINTS).schema_arrow
         fingerprints = chain.from_iterable(excerpt.fingerprints() for excerpt in self._excerpts)
         write_parquet(folder / FINGERPRINTS, schema, fingerprints)
-        write_links(
-            folder / LINKS, [link for excerpt in self._excerpts for link in excerpt.links()]
-        )
+        write_links(folder / LINKS, self._links(entries))
         names = (CARD, ATTRIBUTION, INFO, MANIFEST, FINGERPRINTS, LINKS)
         return {name: folder / name for name in names}
 
     @property
     def _excerpts(self) -> list[Excerpt]:
         return [self._local, *self._staying]
+
+    def _links(self, entries: list[Entry]) -> list[StoredLink]:
+        """A link between a config that is sent and one that stays may be known to both builds."""
+        by_pair: dict[tuple[str, ...], StoredLink] = {}
+        for excerpt in self._excerpts:
+            for link in excerpt.links_among(entries):
+                by_pair.setdefault(tuple(sorted((link.first_id, link.second_id))), link)
+        return [by_pair[pair] for pair in sorted(by_pair)]
 
     def _info(self, tallies: dict[str, Tally]) -> Info:
         shards = self.shards
@@ -95,17 +112,60 @@ class Release:
             if declarations[name].origin != "user"
         }
         names = sorted({*tallies, *withheld_rows, *source_names(shards)})
-        leaks = chain.from_iterable(excerpt.leaks() for excerpt in reversed(self._excerpts))
+        suspicions = self._suspicions()
+        sources = {
+            name: _public(declarations[name], doubts=suspicions.uncounted.get(name, []))
+            for name in names
+        }
+        leaks = chain.from_iterable(map(recount.leaks, self._excerpts))
+        class_splits = chain.from_iterable(map(recount.class_splits, self._excerpts))
         return Info(
             libraries=self._local.dataset.info.libraries,
             splits=self._split_mode(),
-            sources={name: _public(declarations[name]) for name in names},
+            sources=sources,
             tallies=dict(sorted(tallies.items())),
             leaks=sorted(leaks, key=lambda leak: (leak.source, leak.split)),
             shards=shards,
+            tracing=self._tracing(),
+            class_splits=sorted(class_splits, key=lambda entry: entry.source),
+            hint_limits=self._hint_limits(),
+            suspicions=suspicions.counted,
             withheld=withheld_rows,
             repository=self._repository,
         )
+
+    def _suspicions(self) -> _Suspicions:
+        counted: dict[tuple[str, str], Suspicion] = {}
+        uncounted = defaultdict(list)
+        for excerpt in self._excerpts:
+            for suspicion in recount.suspicions(excerpt):
+                if suspicion.traced:
+                    counted.setdefault((suspicion.source, suspicion.origin), suspicion)
+                else:
+                    warning = without_counts(suspicion, excerpt.dataset.info)
+                    uncounted[suspicion.source].append(warning)
+        return _Suspicions(counted=[counted[key] for key in sorted(counted)], uncounted=uncounted)
+
+    def _tracing(self) -> Tracing | None:
+        """None if any part was not traced, since the card must then warn of it."""
+        methods = set()
+        depths: dict[str, int] = {}
+        for excerpt in self._excerpts:
+            if not excerpt.shards:
+                continue
+            tracing = excerpt.dataset.info.tracing
+            if tracing is None:
+                return None
+            methods.update(tracing.method.split("+"))
+            depths |= _of_own_sources(tracing.depths, excerpt)
+        # Several methods make a name that is no build's, so the next one traces anew.
+        return Tracing(method="+".join(sorted(methods)), depths=dict(sorted(depths.items())))
+
+    def _hint_limits(self) -> dict[str, float]:
+        limits: dict[str, float] = {}
+        for excerpt in self._excerpts:
+            limits |= _of_own_sources(excerpt.dataset.info.hint_limits, excerpt)
+        return dict(sorted(limits.items()))
 
     def _declarations(self) -> dict[str, Source]:
         """A source's local declaration replaces that on the Hub only if some of it is sent."""
@@ -123,6 +183,12 @@ class Release:
         return "official" if "official" in modes else "grouped"
 
 
-def _public(source: Source) -> Source:
+def _of_own_sources(by_source: dict[str, T], excerpt: Excerpt) -> dict[str, T]:
+    names = excerpt.pixel_sources()
+    return {name: value for name, value in by_source.items() if name in names}
+
+
+def _public(source: Source, *, doubts: list[str]) -> Source:
     settings = {key: getattr(source, key) for key in _PUBLIC_SETTINGS}
+    settings["conflicts"] = tuple(dict.fromkeys([*source.conflicts, *doubts]))
     return Source(**settings, group_basis=source.grouping)
