@@ -24,12 +24,20 @@ def decoded(fields):
     return decode_model_info(json.dumps(fields).encode(), "model")
 
 
-def test_a_real_format_1_model_keeps_its_card(shared, tmp_path):
+def test_a_real_format_1_model_keeps_its_card_but_for_what_misled(shared, tmp_path):
     folder = shared / "format-1/classifier"
     info = Checkpoint(folder).info
     write_model_card(info, tmp_path)
     assert info.format_version == MODEL_FORMAT_VERSION
-    assert (tmp_path / "README.md").read_bytes() == (folder / "README.md").read_bytes()
+    stored = (folder / "README.md").read_text().replace("1.0000 to 1.0000", "cannot be told")
+    before = [line for line in stored.splitlines() if line]
+    after = [line for line in (tmp_path / "README.md").read_text().splitlines() if line]
+    assert [line for line in after if line in before] == before
+    assert [line[:28] for line in after if line not in before] == [
+        "> **Not traced.** Its datase",
+        "An interval cannot be told w",
+        "- Its dataset was not traced",
+    ]
 
 
 @pytest.mark.parametrize("model", ["classifier", "segmenter"])

@@ -68,9 +68,10 @@ print(json.dumps(result))""",
     assert b"Commercial use: **no**" in files["README.md"]
     assert card["model-index"][0]["results"][0]["metrics"][0]["type"] == "accuracy"
     seen = pq.read_table(io.BytesIO(files["trained-on.parquet"])).to_pylist()
+    assert Counter(row["validation"] for row in seen) == {False: 95, True: 12}
     assert Counter((row["redistributable"], row["signature"] is not None) for row in seen) == {
-        (True, True): 79,
-        (False, False): 16,
+        (True, True): 89,
+        (False, False): 18,
     }
     assert not any(str(demo.parent).encode() in data for data in files.values())
 

@@ -35,14 +35,14 @@ def evaluate(
     split: Annotated[str, Option(help="train, validation, test or all.")] = "test",
     source: Annotated[list[str] | None, Option(metavar="NAME", help="Only this source.")] = None,
     keep_seen: Annotated[
-        bool, Option("--keep-seen", help="Score pictures that it trained on too.")
+        bool, Option("--keep-seen", help="Score pictures that it has seen too.")
     ] = False,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="For plots. [default: MODEL/evaluation]")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Metrics and plots, leaving out the pictures that the model trained on."""
+    """Metrics and plots, leaving out the pictures that the model has seen."""
     results = structdamage.evaluate(
         model,
         dataset,

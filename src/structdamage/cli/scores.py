@@ -23,6 +23,8 @@ def show_results(results: dict[str, Any]) -> None:
         say(f"Left out: {count:,} {reason}.")
     for reason, count in results["kept_although"].items():
         say(f"Kept, although leaked: {count:,} {reason}.")
+    if "no_headline" in results:
+        say(results["no_headline"])
     if "metrics" in results:
         print_lines([_metric_line(name, results) for name in results["metrics"]])
     if "per_class" in results:
@@ -34,7 +36,13 @@ def show_results(results: dict[str, Any]) -> None:
 def _metric_line(name: str, results: dict[str, Any]) -> dict[str, Any]:
     line = {"metric": name, "value": results["metrics"][name]}
     if "intervals" in results:
-        low, high = results["intervals"][name]
-        line["95% by group"] = f"{low:.4f} to {high:.4f}"
+        line["95% by group"] = _interval(results["intervals"][name])
         line["from the source alone"] = results["source_only"][name]
     return line
+
+
+def _interval(ends: list[float] | None) -> str:
+    if ends is None:
+        return "cannot be told"
+    low, high = ends
+    return f"{low:.4f} to {high:.4f}"

@@ -11,11 +11,12 @@ import msgspec
 from structdamage.errors import UserError
 from structdamage.licenses.terms import Terms
 from structdamage.models.format_1 import card_fields_of_format_1
+from structdamage.models.headline import without_misleading_scores
 from structdamage.models.recipe import Recipe
 from structdamage.storage import whole_file
 
 MODEL_INFO = "structdamage-model.json"
-MODEL_FORMAT_VERSION = 2
+MODEL_FORMAT_VERSION = 3
 
 
 class Credit(msgspec.Struct, frozen=True, kw_only=True):
@@ -26,6 +27,8 @@ class Credit(msgspec.Struct, frozen=True, kw_only=True):
     terms: Terms
     rows: int = 0
     contains: tuple[str, ...] = ()  # the sources that it repackages
+    # False for a source that only other sources' rows took annotations or terms from
+    gave_rows: bool = True
 
 
 class CardPicture(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,6 +70,7 @@ class ModelInfo(msgspec.Struct, kw_only=True):
     configs: list[str]
     held_out: list[str] = []
     synthetic: bool = False
+    traced: bool = False  # whether its dataset was searched for crops and versions
     class_rows: dict[str, dict[str, int]]  # training rows of each source, by class
     steps: int = 0
     temperature: float = 1.0
@@ -85,9 +89,13 @@ class ModelInfo(msgspec.Struct, kw_only=True):
         return self.recipe.image_size
 
     @property
-    def untrained_classes(self) -> list[str]:
+    def trained_classes(self) -> list[str]:
         trained = set[str]().union(*self.class_rows.values())
-        return [name for name in self.classes if name not in trained]
+        return [name for name in self.classes if name in trained]
+
+    @property
+    def untrained_classes(self) -> list[str]:
+        return [name for name in self.classes if name not in self.trained_classes]
 
     def save(self, folder: Path) -> None:
         with whole_file(folder / MODEL_INFO) as partial:
@@ -111,5 +119,14 @@ def decode_model_info(data: bytes, where: str) -> ModelInfo:
             info.card = msgspec.convert(card_fields_of_format_1(data), CardFields)
     except msgspec.DecodeError as error:
         raise UserError(f"{where} is damaged ({error}). Restore it, or make it anew.") from error
+    if version < 3:
+        info.results = without_misleading_scores(info.results, _classes_to_test(info))
     info.format_version = MODEL_FORMAT_VERSION
     return info
+
+
+def _classes_to_test(info: ModelInfo) -> list[str]:
+    """Before format version 3, a classifier could be trained and tested on a single class."""
+    if info.task == "classify" and len(info.trained_classes) < 2:
+        return info.classes
+    return info.trained_classes

@@ -8,11 +8,22 @@ from structdamage.dataset.reader import open_parquet
 from structdamage.dataset.tables import binary_array, write_parquet
 from structdamage.models.checkpoint import SEEN, Checkpoint
 
-SCHEMA = pa.schema({"key": pa.string(), "signature": pa.binary(), "redistributable": pa.bool_()})
+SCHEMA = pa.schema(
+    {
+        "key": pa.string(),
+        "signature": pa.binary(),
+        "redistributable": pa.bool_(),
+        "validation": pa.bool_(),  # it chose the weights, but was not learned from
+    }
+)
 
 
 def read_seen(checkpoint: Checkpoint) -> pa.Table:
-    return open_parquet(checkpoint.file(SEEN)).read()
+    table = open_parquet(checkpoint.file(SEEN)).read()
+    if "validation" in table.column_names:
+        return table
+    # Before format version 3, a checkpoint remembered only its training rows.
+    return table.append_column("validation", pa.repeat(False, len(table)))
 
 
 def write_public(checkpoint: Checkpoint, path: Path) -> None:

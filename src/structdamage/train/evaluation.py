@@ -1,24 +1,31 @@
 """Score a trained model on rows that it has not seen."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from structdamage.dataset.info import Shard
 from structdamage.dataset.reader import Dataset
-from structdamage.dataset.views import LABELLED_SPLITS
+from structdamage.dataset.views import BUFFER, LABELLED_SPLITS
 from structdamage.errors import UserError, suggest
 from structdamage.models.checkpoint import Checkpoint
+from structdamage.models.headline import without_misleading_scores
 from structdamage.models.info import ModelInfo
 from structdamage.models.network import Predictor
 from structdamage.storage import Location
-from structdamage.train.examples import Example
-from structdamage.train.memory import reasons_to_leave_out
-from structdamage.train.selection import check_sources
+from structdamage.train.examples import Example, Target
+from structdamage.train.memory import RELATED_TO_VALIDATION, VALIDATED_ON, reasons_to_leave_out
+from structdamage.train.selection import IN_THE_BUFFER, check_sources
 from structdamage.train.task import task_named
 
 _SPLITS = (*LABELLED_SPLITS, "all")
+
+
+class ChosenTest(NamedTuple):
+    examples: list[Example]
+    left_out: dict[str, int]  # rows, by reason
+    kept_although: dict[str, int]
 
 
 def evaluate(
@@ -31,27 +38,34 @@ def evaluate(
     keep_seen: bool = False,
     out: Location | None = None,
 ) -> dict[str, Any]:
-    """Score a trained model, leaving out the pictures that it was trained on.
+    """Score a trained model, leaving out the pictures that it has seen and their relatives.
 
     Args:
         model: A trained folder, or ORG/NAME on the Hub.
         dataset: A built folder, or ORG/NAME on the Hub.
         configs: The configs or views to take rows from. By default those that hold `sources`,
             or else those that the model was trained on.
-        split: "train", "validation", "test" or "all".
+        split: "train", "validation", "test" or "all", which is those three. Only "validation"
+            scores the pictures that the model was validated on.
         sources: Only the rows of these sources.
-        keep_seen: Score the training pictures, their copies and their groups too.
+        keep_seen: Score the pictures that it has seen, their copies and their relatives too.
         out: The folder for plots. By default MODEL/evaluation, or ./evaluation for a model on
             the Hub.
 
     Returns:
         Plain data: the counts of "images" and "groups", the rows "left_out" or "kept_although"
         by reason, the "metrics", the task's tables such as "per_class" and "per_source", and
-        the folder of the "plots".
+        the folder of the "plots". If the rows lack classes that the model was trained on, there
+        are "lacking_classes" and an explanation, "no_headline", and no scores but "per_class".
 
     Raises:
-        UserError: If the model, the dataset or a name is unknown, or no row is left to score.
+        UserError: If the model, the dataset or a name is unknown, no row is left to score, or a
+            classifier's rows are all of one class.
     """
+    if split == BUFFER:
+        raise UserError(
+            "The buffer overlaps the training rows, so it is no test. Use --split test."
+        )
     if split not in _SPLITS:
         raise UserError(f"There is no split {split!r}. {suggest(split, _SPLITS)}")
     checkpoint = Checkpoint(model)
@@ -64,53 +78,91 @@ def evaluate(
     shards = _shards(opened, configs=configs, split=split, sources=sources)
     target = task.target_named(info.target)
     examples = target.usable(target.read(opened, shards), info.classes)
-    folder = Path(out) if out else _default_folder(checkpoint)
-    results = score(
-        task.predictor(checkpoint),
-        checkpoint=checkpoint,
-        dataset=opened,
-        examples=examples,
+    test = choose_test(
+        checkpoint,
+        opened,
+        examples,
         keep_seen=keep_seen,
-        out=folder,
+        keep_for=(VALIDATED_ON, RELATED_TO_VALIDATION) if split == "validation" else (),
     )
-    left_out = results["left_out"]
-    not_annotated = sum(shard.rows for shard in shards) - len(examples)
-    if not_annotated:
-        left_out["not annotated for the model's classes"] = not_annotated
-    if not results["images"]:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
-        raise UserError(
-            f"No row of the split {split} is left to evaluate on ({reasons or 'it has none'})."
-        )
+    test.left_out.update(_unusable(shards, examples))
+    _require_a_test(test, target=target, classes=info.classes, split=split)
+
+    folder = Path(out) if out else _default_folder(checkpoint)
+    results = score(task.predictor(checkpoint), dataset=opened, test=test, out=folder)
     return {"split": split, **results, "plots": str(folder)}
 
 
-def score(
-    predictor: Predictor,
-    *,
+def choose_test(
     checkpoint: Checkpoint,
     dataset: Dataset,
     examples: list[Example],
+    *,
     keep_seen: bool,
-    out: Path,
-) -> dict[str, Any]:
+    keep_for: Container[str] = (),
+) -> ChosenTest:
+    """Unfair examples are counted. They stay with `keep_seen`, or for a reason in `keep_for`."""
+    kept = []
+    left_out = Counter[str]()
+    kept_although = Counter[str]()
+    for example, reason in zip(examples, reasons_to_leave_out(checkpoint, dataset, examples)):
+        if reason is None:
+            kept.append(example)
+        elif keep_seen or reason in keep_for:
+            kept.append(example)
+            kept_although[reason] += 1
+        else:
+            left_out[reason] += 1
+    return ChosenTest(examples=kept, left_out=dict(left_out), kept_although=dict(kept_although))
+
+
+def score(predictor: Predictor, *, dataset: Dataset, test: ChosenTest, out: Path) -> dict[str, Any]:
     """What was scored and what left out, and the task's results if any example is left."""
-    reasons = reasons_to_leave_out(checkpoint, dataset, examples)
-    seen = dict(Counter(reason for reason in reasons if reason))
-    if not keep_seen:
-        examples = [example for example, reason in zip(examples, reasons) if not reason]
+    info = predictor.info
     results = {
-        "images": len(examples),
-        "groups": len({example.group for example in examples}),
-        "left_out": {} if keep_seen else seen,
-        "kept_although": seen if keep_seen else {},
+        "images": len(test.examples),
+        "groups": len({example.group for example in test.examples}),
+        "left_out": test.left_out,
+        "kept_although": test.kept_although,
     }
-    if examples:
+    if test.examples:
         out.mkdir(parents=True, exist_ok=True)
-        task = task_named(checkpoint.info.task)
-        cache = task.cache(dataset, examples, checkpoint.info)
-        results |= task.evaluate(predictor, cache, examples, out=out)
-    return results
+        task = task_named(info.task)
+        cache = task.cache(dataset, test.examples, info)
+        results |= task.evaluate(predictor, cache, test.examples, out=out)
+    return without_misleading_scores(results, info.trained_classes)
+
+
+def _unusable(shards: list[Shard], usable: list[Example]) -> dict[str, int]:
+    """The rows of these shards that are not among the `usable`, by reason."""
+    all_rows = sum(shard.rows for shard in shards)
+    buffer_rows = sum(shard.rows for shard in shards if shard.split == BUFFER)
+    rows = {
+        IN_THE_BUFFER: buffer_rows,
+        "not annotated for the model's classes": all_rows - buffer_rows - len(usable),
+    }
+    return {reason: count for reason, count in rows.items() if count}
+
+
+def _require_a_test(
+    test: ChosenTest, *, target: Target[Any], classes: list[str], split: str
+) -> None:
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in test.left_out.items())
+    if not test.examples:
+        raise UserError(
+            f"No row of the split {split} is left to evaluate on ({reasons or 'it has none'})."
+        )
+    tested = target.classes_among(test.examples, classes)
+    if len(tested) > 1 or not target.needs_two_classes:
+        return
+    message = (
+        f"All {len(test.examples):,} rows to evaluate on are {tested[0]}, so a model that always"
+        " says so would score perfectly. Choose a --split or more --source with another class, or"
+        " use `structdamage predict` to see the model's answers."
+    )
+    if reasons:
+        message += f" Left out: {reasons}."
+    raise UserError(message)
 
 
 def _default_configs(dataset: Dataset, info: ModelInfo, sources: Sequence[str]) -> list[str]:

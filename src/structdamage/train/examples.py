@@ -8,7 +8,7 @@ import msgspec
 
 from structdamage.dataset.info import Shard
 from structdamage.dataset.reader import Dataset
-from structdamage.dataset.views import UNLABELLED
+from structdamage.dataset.views import LABELLED_SPLITS
 
 
 class Example(msgspec.Struct, gc=False, kw_only=True):
@@ -45,6 +45,7 @@ class Target(ABC, Generic[E]):
     example_type: type[E]
     view: str | None  # the view whose rows have such labels; None for any labelled row
     advice: str = ""  # for a user whose dataset has no such rows
+    needs_two_classes = False  # to train or test on: true where each row has exactly one class
 
     @abstractmethod
     def choose_classes(self, asked: list[str], examples: list[E]) -> list[str]:
@@ -57,12 +58,17 @@ class Target(ABC, Generic[E]):
     def usable(self, examples: Iterable[E], classes: Sequence[str]) -> list[E]:
         return [example for example in examples if self.classes_taught(example, classes)]
 
+    def classes_among(self, examples: Iterable[E], classes: Sequence[str]) -> list[str]:
+        """Those of `classes` that some example is labelled for."""
+        taught = {name for example in examples for name in self.classes_taught(example, classes)}
+        return [name for name in classes if name in taught]
+
     def read(self, dataset: Dataset, shards: Iterable[Shard]) -> list[E]:
-        """The rows of these shards that have such labels at all."""
+        """The rows of these shards that have such labels at all. The buffer's are never read."""
         examples: list[E] = []
         for shard in shards:
-            has_labels = self.view in shard.tasks if self.view else shard.split != UNLABELLED
-            if has_labels:
+            has_labels = self.view is None or self.view in shard.tasks
+            if has_labels and shard.split in LABELLED_SPLITS:
                 examples += _read_shard(dataset, shard, self.example_type)
         return examples
 

@@ -84,6 +84,7 @@ def new_model(plan: Plan, selection: Selection) -> NewModel:
         configs=selection.configs,
         held_out=selection.held_out,
         synthetic=selection.dataset.info.synthetic,
+        traced=selection.dataset.info.tracing is not None,
         class_rows=selection.class_rows(),
     )
     return NewModel(start.module, info)
@@ -125,7 +126,8 @@ def _distinct(credits: Iterable[Credit]) -> list[Credit]:
     distinct: dict[tuple[str, Terms], Credit] = {}
     for credit in credits:
         key = (credit.name, credit.terms)
-        distinct[key] = distinct.pop(key, credit)
+        first = distinct.pop(key, credit)
+        distinct[key] = replace(first, gave_rows=first.gave_rows or credit.gave_rows)
     return list(distinct.values())
 
 

@@ -12,7 +12,8 @@ from structdamage.models.info import MODEL_INFO, ModelInfo
 from structdamage.models.network import Predictor
 from structdamage.models.recipe import Recipe
 from structdamage.storage import digest
-from structdamage.train.evaluation import score
+from structdamage.train.evaluation import choose_test, score
+from structdamage.train.examples import Example
 from structdamage.train.loop import STATE, Trainer
 from structdamage.train.memory import remember
 from structdamage.train.plan import Plan, make_plan, new_model
@@ -41,7 +42,7 @@ def run(
 
     info.steps = Trainer(task, module, info, selection).fit(out)
     if state.is_main_process:
-        remember(selection.dataset, selection.train, plan.parent, out)
+        remember(selection, plan.parent, out)
         task.save(for_saving(module), info, out)
     state.wait_for_everyone()
 
@@ -93,15 +94,14 @@ def _test(predictor: Predictor, selection: Selection, out: Path) -> dict[str, An
     is_official = dataset.info.splits == "official" or all(
         sources[example.source].split == "official" for example in selection.test
     )
-    results = score(
-        predictor,
-        checkpoint=Checkpoint(out, predictor.info),
-        dataset=dataset,
-        examples=selection.test,
+    test = choose_test(
+        Checkpoint(out, predictor.info),
+        dataset,
+        selection.test,
         # Official splits are for comparison with published scores, so their leaks stay in, counted.
         keep_seen=is_official and not selection.held_out,
-        out=out,
     )
+    results = score(predictor, dataset=dataset, test=test, out=out)
     licences = results.get("shown", {})
     results["shown"] = [f"{sources[name].credit} ({licence})" for name, licence in licences.items()]
     return results
@@ -125,6 +125,24 @@ def _announce(selection: Selection, info: ModelInfo) -> None:
         log.info(f"No training row has: {', '.join(info.untrained_classes)}.")
     if not selection.validation:
         log.info("Without validation rows there is no early stopping and no calibration.")
+    _announce_lacking_classes(selection, info)
+    if not info.traced:
+        log.info("The dataset was not traced, so crops and versions may leak into the test.")
     may_sell = "may" if info.terms.commercial_use else "may not"
     may_publish = "may" if info.terms.models_shareable else "may not"
     log.info(f"The model {may_sell} be used commercially, and {may_publish} be published.")
+
+
+def _announce_lacking_classes(selection: Selection, info: ModelInfo) -> None:
+    """Now, so that nobody waits for a score that will not come."""
+
+    def lacking_in(examples: list[Example]) -> str:
+        present = selection.target.classes_among(examples, info.classes)
+        return ", ".join(name for name in info.trained_classes if name not in present)
+
+    lacking = lacking_in(selection.validation)
+    if selection.validation and lacking:
+        log.info(f"No validation row has: {lacking}. The weights are chosen without regard to it.")
+    lacking = lacking_in(selection.test)
+    if selection.test and lacking:
+        log.info(f"No test row has: {lacking}. There will be scores only for each class.")

@@ -1,16 +1,20 @@
 """Which rows a model learns from, what it learns, and under what terms."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from structdamage.dataset.info import Shard
 from structdamage.dataset.reader import Dataset
+from structdamage.dataset.views import BUFFER
 from structdamage.errors import UserError, suggest
 from structdamage.licenses.terms import check_use
 from structdamage.models.info import Credit
 from structdamage.train.examples import Example, Target
+from structdamage.train.relatives import Relatives
+
+IN_THE_BUFFER = "in the buffer between splits"
 
 
 @dataclass(kw_only=True)
@@ -28,6 +32,7 @@ class Selection:
     def credits(self) -> list[Credit]:
         """Validation rows shape a model too, through early stopping and its threshold."""
         training_rows = _rows_by_source(self.train)
+        own_sources = {example.source for example in (*self.train, *self.validation)}
         credits = []
         for name in sorted({*training_rows, *_rows_by_source(self.validation)}):
             source = self.dataset.info.sources[name]
@@ -37,6 +42,7 @@ class Selection:
                 terms=source.terms,
                 rows=training_rows[source.name],
                 contains=source.contains,
+                gave_rows=name in own_sources,
             )
             credits.append(credit)
         return credits
@@ -50,7 +56,7 @@ class Selection:
 
 
 def _rows_by_source(examples: list[Example]) -> Counter[str]:
-    """A row counts for the source of its pixels, and for those of its annotations."""
+    """A row counts for its own source, and for those of its annotations and parent pictures."""
     rows = Counter[str]()
     for example in examples:
         rows.update(example.shard.sources)
@@ -67,7 +73,7 @@ def select(
     hold_out: Sequence[str] = (),
     balanced: bool = False,
 ) -> Selection:
-    """With `hold_out`, those sources are the test, in all their splits, and nothing else is."""
+    """With `hold_out`, the test is those sources, in all splits but the buffer, and nothing else."""
     check_use(use)
     check_sources(dataset, hold_out)
     shards = dataset.info.select(configs)
@@ -80,7 +86,7 @@ def select(
         target=target,
         classes=classes,
         held_out=list(hold_out),
-        dropped=_not_annotated(shards, usable),
+        dropped=_unusable(shards, usable),
     )
     for example in usable:
         terms = example.shard.terms
@@ -90,8 +96,7 @@ def select(
             selection.dropped[f"{example.source}: outside the balanced subset"] += 1
         else:
             _add_to_its_split(selection, example)
-    keep_apart(selection, by_group=bool(hold_out))
-    _require_training_rows(selection)
+    keep_apart(selection, by_relatives=bool(hold_out))
     return selection
 
 
@@ -108,27 +113,55 @@ def check_classes(names: Iterable[str], known: Sequence[str]) -> None:
             raise UserError(f"There is no class {name!r}. {suggest(name, known)}")
 
 
-def keep_apart(selection: Selection, *, by_group: bool) -> None:
-    """Drop what would give the test away: sources that repackage it, and its pictures' relatives."""
+def keep_apart(selection: Selection, *, by_relatives: bool) -> None:
+    """Drop what would give the test away, and refuse to go on if too little is left.
+
+    `by_relatives` is for a test that is not the dataset's own, which the build kept apart already.
+    """
     sources = selection.dataset.info.sources
     tested_sources = {example.source for example in selection.test}
-    tested_groups = {example.group for example in selection.test} if by_group else set()
+    related = set()
+    if by_relatives:
+        related = Relatives(selection.dataset).of(example.id for example in selection.test)
 
-    def unrelated(examples: list[Example]) -> list[Example]:
-        kept = []
-        for example in examples:
-            repackaged = tested_sources.intersection(sources[example.source].contains)
-            if repackaged:
-                reason = f"it repackages {min(repackaged)}, which is tested"
-                selection.dropped[f"{example.source}: {reason}"] += 1
-            elif example.group in tested_groups:
-                selection.dropped[f"{example.source}: related to a test picture"] += 1
-            else:
-                kept.append(example)
-        return kept
+    def why_not_to_learn(example: Example) -> str | None:
+        repackaged = tested_sources.intersection(sources[example.source].contains)
+        if repackaged:
+            return f"it repackages {min(repackaged)}, which is tested"
+        for name in selection.held_out:
+            if example.source in sources[name].contains:
+                return f"it is repackaged by {name}, which is tested"
+        if example.id in related:
+            return "related to a test picture"
+        return None
 
-    selection.train = unrelated(selection.train)
-    selection.validation = unrelated(selection.validation)
+    selection.train = _without(selection, selection.train, why_not_to_learn)
+    selection.validation = _without(selection, selection.validation, why_not_to_learn)
+    seen_sources = {example.source for example in (*selection.train, *selection.validation)}
+
+    def why_not_to_test(example: Example) -> str | None:
+        repackaged = seen_sources.intersection(sources[example.source].contains)
+        if repackaged:
+            return f"it repackages {min(repackaged)}, which is trained on"
+        return None
+
+    selection.test = _without(selection, selection.test, why_not_to_test)
+    _require_training_rows(selection)
+    _require_two_classes(selection)
+
+
+def _without(
+    selection: Selection, examples: list[Example], why_not: Callable[[Example], str | None]
+) -> list[Example]:
+    """The examples against which there is no reason. The others are counted as dropped."""
+    kept = []
+    for example in examples:
+        reason = why_not(example)
+        if reason:
+            selection.dropped[f"{example.source}: {reason}"] += 1
+        else:
+            kept.append(example)
+    return kept
 
 
 def _split_at_commas(entries: Sequence[str]) -> list[str]:
@@ -139,14 +172,16 @@ def _split_at_commas(entries: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _not_annotated(shards: list[Shard], usable: list[Example]) -> Counter[str]:
+def _unusable(shards: list[Shard], usable: list[Example]) -> Counter[str]:
+    """The rows of these shards that are not among the `usable`, by source and reason."""
     rows = Counter[str]()
     for shard in shards:
-        rows[shard.sources[0]] += shard.rows
-    rows.subtract(example.source for example in usable)
-    return Counter(
-        {f"{source}: not annotated for this": count for source, count in rows.items() if count}
-    )
+        if shard.split == BUFFER:
+            rows[f"{shard.pixel_source}: {IN_THE_BUFFER}"] += shard.rows
+        else:
+            rows[f"{shard.pixel_source}: not annotated for this"] += shard.rows
+    rows.subtract(f"{example.source}: not annotated for this" for example in usable)
+    return Counter({reason: count for reason, count in rows.items() if count})
 
 
 def _add_to_its_split(selection: Selection, example: Example) -> None:
@@ -168,3 +203,18 @@ def _require_training_rows(selection: Selection) -> None:
     reasons = "; ".join(selection.dropped)
     message = f"No training row is left for {wanted} ({reasons}). {selection.target.advice}"
     raise UserError(message.rstrip())
+
+
+def _require_two_classes(selection: Selection) -> None:
+    target = selection.target
+    taught = target.classes_among(selection.train, selection.classes)
+    if len(taught) > 1 or not target.needs_two_classes:
+        return
+    message = (
+        f"All {len(selection.train):,} training rows are {taught[0]}, and a classifier needs two"
+        " classes to tell apart. Add pictures of another class, or choose another --target. The"
+        " dataset's card shows how each class is split."
+    )
+    if selection.dropped:
+        message += f" Dropped: {'; '.join(selection.dropped)}."
+    raise UserError(message)

@@ -120,6 +120,9 @@ class Task(ABC, Generic[E, C]):
         The card and the command line show "metrics", and these if they are there: "per_class",
         "per_source", and "intervals" with "source_only". If a plot shows photos, "shown" gives
         the licence of each of their sources, which a run turns into a list of credits.
+
+        A line of "per_class" counts the class's true "images" or "pixels". If a class that was
+        trained on has none, only "per_class" is shown.
         """
 
     @abstractmethod
@@ -132,7 +135,7 @@ class Task(ABC, Generic[E, C]):
 
     @abstractmethod
     def card_fields(self, info: ModelInfo) -> CardFields:
-        """For a finished run, whose results have no "metrics" if it had no test rows."""
+        """For a finished run, whose results have no "metrics" if its test lacked rows or classes."""
 
 
 def task_named(name: str) -> Task[Any, Any]:

@@ -64,8 +64,9 @@ def train_model(
         The model's description, with its test results.
 
     Raises:
-        UserError: If a name or a setting is wrong, no training row is left, `out` holds anything
-            else, the starting weights forbid `use`, or the loss diverges.
+        UserError: If a name or a setting is wrong, no training row is left, a classifier's are
+            all of one class, `out` holds anything else, the starting weights forbid `use`, or the
+            loss diverges.
     """
     chosen = task_named(task)
     if loss is not None and chosen.defaults.loss is None:
@@ -142,8 +143,9 @@ def train_classifier(
         The model's description, with its test results.
 
     Raises:
-        UserError: If a name or a setting is wrong, no training row is left, `out` holds anything
-            else, the starting weights forbid `use`, or the loss diverges.
+        UserError: If a name or a setting is wrong, no training row is left, a classifier's are
+            all of one class, `out` holds anything else, the starting weights forbid `use`, or the
+            loss diverges.
     """
     return train_model(
         "classify",

@@ -1,9 +1,15 @@
 """Each paper's study, cut to one step."""
 
+from types import SimpleNamespace
+
+import numpy as np
 from helpers import TINY_CLASSIFIER, TINY_SEGMENTER, box_mask, build, photo, within
 
 from structdamage import study
+from structdamage.metrics.mask_scores import count
 from structdamage.models.checkpoint import Checkpoint
+from structdamage.train.studies.crackevo import _over_folds
+from structdamage.train.studies.sequence_scores import ScoredFrame
 
 
 def test_the_papers_table(demo, tmp_path):
@@ -64,6 +70,10 @@ def test_the_pavementscapes_and_nccd_pf_presets(tmp_path):
         files |= within(
             "nccd-pf", {f"Images/image_{n}.jpg": photo(9 + n), f"Masks/mask_{n}.png": box_mask()}
         )
+        files |= within(
+            "nccd-pf",
+            {f"Images/image_9{n}.jpg": photo(19 + n), f"Masks/mask_9{n}.png": box_mask(0)},
+        )
     data = build(tmp_path, files).out
     recipe = TINY_SEGMENTER | {"max_steps": 1}
     models = [recipe.pop("model")]
@@ -77,3 +87,16 @@ def test_the_pavementscapes_and_nccd_pf_presets(tmp_path):
         "Segmentation",
         "Classification",
     ]
+
+
+def test_a_fold_without_a_crack_has_no_part_in_the_mean():
+    def fold(mask):
+        counts = count(predicted=mask, confidence=np.ones(mask.shape), truth=mask, is_thin=[0, 1])
+        return [ScoredFrame(SimpleNamespace(frame=1, sequence="s"), counts)]
+
+    cracked = fold(box_mask(1))
+    intact = fold(box_mask(0))
+    line = _over_folds([cracked, intact])
+    assert line["iou"] == "1.000 ± 0.000"
+    assert line["note"].startswith("Without 1 of the folds")
+    assert list(_over_folds([intact])) == ["note"]

@@ -17,6 +17,7 @@ from structdamage.train.selection import Selection, select
 from structdamage.train.task import Task
 
 Tables = dict[str, Table]  # by title
+NOTE = "note"  # the column that says why a line has no scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +64,10 @@ class Study:
 def classifier_line(model: str, info: ModelInfo) -> dict[str, Any]:
     line = _line(model, info, metrics=("accuracy", "macro_precision", "macro_recall", "macro_f1"))
     line["source_only_accuracy"] = info.results.get("source_only", {}).get("accuracy")
-    return line
+    if "no_headline" in info.results:
+        for name, scores in info.results["per_class"].items():
+            line[f"recall_{name}"] = scores["recall"] if scores["images"] else None
+    return line | _note(info)
 
 
 def segmenter_line(model: str, info: ModelInfo) -> dict[str, Any]:
@@ -73,14 +77,20 @@ def segmenter_line(model: str, info: ModelInfo) -> dict[str, Any]:
     per_class = info.results.get("per_class", {})
     for name in info.classes:
         line[f"iou_{name}"] = per_class.get(name, {}).get("iou")
-    return line
+    return line | _note(info)
 
 
 def _line(model: str, info: ModelInfo, metrics: Sequence[str]) -> dict[str, Any]:
-    """The scores are None for a model that had no test rows."""
+    """The scores are None for a model whose test lacked rows or classes."""
     scores = info.results.get("metrics", {})
     return {
         "model": model,
         "weights": "pretrained" if info.recipe.pretrained else "random",
         **{name: scores.get(name) for name in metrics},
     }
+
+
+def _note(info: ModelInfo) -> dict[str, str]:
+    if "no_headline" not in info.results:
+        return {}
+    return {NOTE: info.results["no_headline"]}

@@ -12,13 +12,14 @@ from structdamage.dataset.source import DEFAULT_CONFIG
 from structdamage.errors import UserError
 from structdamage.inference.tables import Table
 from structdamage.models.checkpoint import Checkpoint
+from structdamage.models.headline import why_no_headline
 from structdamage.storage import digest
 from structdamage.train.examples import Example
 from structdamage.train.masks.cache import MaskExample
 from structdamage.train.masks.scoring import count_pictures
 from structdamage.train.run import run
 from structdamage.train.selection import Selection, keep_apart
-from structdamage.train.studies.baselines import Study, Tables
+from structdamage.train.studies.baselines import NOTE, Study, Tables
 from structdamage.train.studies.sequence_scores import (
     ScoredFrame,
     curve_agreement,
@@ -48,7 +49,8 @@ def tables(study: Study) -> Tables:
         results[name] = []
         for number, fold in enumerate(folds):
             out = study.out / name.replace(" ", "-") / f"fold-{number}"
-            results[name].append(_test(_train(study, fold, extra=extra, out=out), fold))
+            selection = _with_extra(fold, extra)
+            results[name].append(_test(_train(study, selection, out=out), selection))
 
     comparison = [{"model": name, **_over_folds(scored)} for name, scored in results.items()]
     tables: Tables = {"5-fold cross-validation by specimen": comparison}
@@ -60,7 +62,7 @@ def tables(study: Study) -> Tables:
 
 
 def fold_selections(specimens: Selection) -> list[Selection]:
-    """Each specimen is tested in one of them, whatever its split in the dataset."""
+    """Each specimen is tested in one of them, whatever its split, but for rows in the buffer."""
     examples = [*specimens.train, *specimens.validation, *specimens.test]
     fold_of = _folds_by_specimen(examples)
 
@@ -105,11 +107,16 @@ def _auxiliary_examples(study: Study, specimens: Selection) -> list[Example]:
     return target.usable(target.read(study.dataset, allowed), specimens.classes)
 
 
-def _train(study: Study, specimens: Selection, *, extra: list[Example], out: Path) -> Checkpoint:
+def _with_extra(specimens: Selection, extra: list[Example]) -> Selection:
+    """With more rows to train on, and without any that give the test away."""
     selection = replace(
         specimens, train=[*specimens.train, *extra], dropped=specimens.dropped.copy()
     )
-    keep_apart(selection, by_group=True)
+    keep_apart(selection, by_relatives=True)
+    return selection
+
+
+def _train(study: Study, selection: Selection, *, out: Path) -> Checkpoint:
     model = study.models[0] if study.models else None
     run(SEGMENT, selection, msgspec.structs.replace(study.recipe, model=model), out=out)
     return Checkpoint(out)
@@ -139,12 +146,15 @@ def _breakdowns(folds: list[Fold]) -> Tables:
 
 def _single_split(study: Study, specimens: Selection, auxiliary: list[Example]) -> Tables:
     """One model on the dataset's own split, tested on whole and on shrunk frames."""
-    checkpoint = _train(study, specimens, extra=auxiliary, out=study.out / "single-split")
-    frames = _test(checkpoint, specimens)
+    selection = _with_extra(specimens, auxiliary)
+    checkpoint = _train(study, selection, out=study.out / "single-split")
+    frames = _test(checkpoint, selection)
+    if not _shows_a_crack(frames):
+        return {"Single split": [{"frames": len(frames), NOTE: why_no_headline(["crack"])}]}
     scores = pooled_scores(frames)
     scales: Table = [{"longest side": "original", "tolerant_f1": scores["tolerant_f1"]}]
     for side_px in _SHRUNK_SIDES_PX:
-        shrunk = pooled_scores(_test(checkpoint, specimens, longest_px=side_px))
+        shrunk = pooled_scores(_test(checkpoint, selection, longest_px=side_px))
         scales.append({"longest side": str(side_px), "tolerant_f1": shrunk["tolerant_f1"]})
     return {
         "Single split": [{**scores, "frames": len(frames), "sequences": len(sequences(frames))}],
@@ -160,12 +170,21 @@ def _of_family(frames: list[ScoredFrame], family: str) -> list[ScoredFrame]:
     return [frame for frame in frames if _family(frame.example) == family]
 
 
+def _shows_a_crack(frames: list[ScoredFrame]) -> bool:
+    return any(frame.counts.tolerant.true_px for frame in frames)
+
+
 def _over_folds(folds: list[Fold]) -> dict[str, str]:
-    """Each score's mean and standard deviation, over the folds that have frames."""
-    scores_by_fold = [pooled_scores(fold) for fold in folds if fold]
+    """Each score's mean and standard deviation, over the folds whose frames show a crack."""
+    scores_by_fold = [pooled_scores(fold) for fold in folds if _shows_a_crack(fold)]
+    if not scores_by_fold:
+        return {NOTE: why_no_headline(["crack"])}
     cells = {}
     for name in scores_by_fold[0]:
         values = [scores[name] for scores in scores_by_fold]
         deviation = np.std(values, ddof=1) if len(values) > 1 else 0.0
         cells[name] = f"{np.mean(values):.3f} ± {deviation:.3f}"
+    unscored = sum(1 for fold in folds if fold and not _shows_a_crack(fold))
+    if unscored:
+        cells[NOTE] = f"Without {unscored} of the folds, whose test frames lack crack."
     return cells

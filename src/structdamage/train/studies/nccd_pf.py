@@ -2,6 +2,7 @@
 
 from structdamage.inference.tables import Table
 from structdamage.models.recipe import Recipe
+from structdamage.train.selection import Selection
 from structdamage.train.studies.baselines import Study, Tables, classifier_line, segmenter_line
 from structdamage.train.task import task_named
 
@@ -10,7 +11,12 @@ _CLASSIFIER = "MobileNetV2"
 
 
 def tables(study: Study) -> Tables:
-    return {"Segmentation": _segmentation(study), "Classification": _classification(study)}
+    # Chosen first, so that rows of a single class are refused before anything is trained.
+    labelled = study.select(task_named("classify"), target="damaged")
+    return {
+        "Segmentation": _segmentation(study),
+        "Classification": _classification(study, labelled),
+    }
 
 
 def _segmentation(study: Study) -> Table:
@@ -23,7 +29,6 @@ def _segmentation(study: Study) -> Table:
     return table
 
 
-def _classification(study: Study) -> Table:
-    task = task_named("classify")
-    info = study.train(task, study.select(task, target="damaged"), _CLASSIFIER)
+def _classification(study: Study, selection: Selection) -> Table:
+    info = study.train(task_named("classify"), selection, _CLASSIFIER)
     return [classifier_line(_CLASSIFIER, info)]

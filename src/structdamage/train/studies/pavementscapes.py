@@ -1,5 +1,6 @@
 """Pavementscapes' baselines: nine segmenters of all its classes, with generalised Dice."""
 
+from structdamage.dataset.views import BUFFER
 from structdamage.models.presets import PAVEMENTSCAPES
 from structdamage.models.recipe import Recipe
 from structdamage.taxonomy import IDS
@@ -23,5 +24,6 @@ def _drawn_classes(study: Study) -> list[str]:
     """In the taxonomy's order."""
     drawn: set[str] = set()
     for shard in study.dataset.info.select(study.configs):
-        drawn.update(shard.classes)
+        if shard.split != BUFFER:
+            drawn.update(shard.classes)
     return sorted(drawn, key=lambda name: IDS[name])

@@ -6,11 +6,12 @@ from pathlib import Path
 from structdamage.cards.render import render
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError, suggest
+from structdamage.inference.tables import Table
 from structdamage.models.hardware import processes
 from structdamage.models.recipe import Recipe
 from structdamage.storage import Location
 from structdamage.train.studies import crackevo, nccd_pf, pavementscapes, structdamage_paper
-from structdamage.train.studies.baselines import Study, Tables
+from structdamage.train.studies.baselines import NOTE, Study, Tables
 
 PAPERS = {
     "structdamage": structdamage_paper.tables,
@@ -63,7 +64,8 @@ def study(
         compile: Whether to use `torch.compile`. By default for long runs on a GPU.
 
     Returns:
-        The tables by title, each a list of lines.
+        The tables by title, each a list of lines. A line whose test lacked a class has None for
+        its overall scores, and a "note".
 
     Raises:
         UserError: If the paper is unknown, the dataset lacks its rows, or a run fails as in
@@ -91,10 +93,17 @@ def study(
         recipe=recipe,
         out=Path(out),
     )
-    tables = PAPERS[paper](asked)
+    tables = {title: _with_same_columns(table) for title, table in PAPERS[paper](asked).items()}
     if processes().is_main_process:
         text = render(
             "study.md", paper=paper, tables=tables, synthetic=asked.dataset.info.synthetic
         )
         (asked.out / "results.md").write_bytes(text.encode())
     return tables
+
+
+def _with_same_columns(table: Table) -> Table:
+    """Only a line whose test lacked a class has a note, which comes last."""
+    columns = list(dict.fromkeys(column for line in table for column in line))
+    columns.sort(key=lambda column: column == NOTE)
+    return [{column: line.get(column) for column in columns} for line in table]

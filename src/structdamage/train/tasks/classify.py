@@ -48,6 +48,7 @@ class _Label(Target[LabelledExample]):
     """A target that gives a picture at most one class."""
 
     example_type = LabelledExample
+    needs_two_classes = True
     may_turn = True
     may_warp = False  # a crop or a blur could remove damage
     card_limits: tuple[str, ...] = ()

@@ -165,7 +165,7 @@ def _usage_note(info: ModelInfo) -> str:
 
 
 def _costs(results: dict[str, Any]) -> dict[str, int]:
-    if "metrics" not in results:
+    if "parameters" not in results:
         return {}
     return {"parameters": results["parameters"], "FLOPs for one crop": results["flops_per_crop"]}
 
