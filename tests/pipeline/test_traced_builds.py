@@ -155,3 +155,12 @@ def test_audit_and_dedup_find_the_parent_of_a_crop(tmp_path, has_cache):
     found = structdamage.dedup(tmp_path / "new", against=out)
     assert {each.second for each in found.related} == {"photos/crack/4.png", "photos/crack/7.png"}
     assert found.held == []
+
+
+def test_a_group_is_never_named_after_a_private_row(tmp_path):
+    public = within("photos", {"crack/0.png": PHOTOS[0]} | BY)
+    alone = build(tmp_path / "alone", public).rows["photos/crack/0.png"]
+    beside = build(tmp_path, public | {"a-private/crack/x.png": crop(0)}).rows
+    assert (
+        beside["photos/crack/0.png"].group == beside["a-private/crack/x.png"].group == alone.group
+    )

@@ -9,6 +9,8 @@ TASK_COLUMNS = {
 }
 VIEWS = (COMMERCIAL, *TASK_COLUMNS)
 UNLABELLED = "unlabelled"
+# Ends the group of an unlabelled row that has labelled relatives, so that no group spans two splits.
+UNLABELLED_MARK = "-u"
 BUFFER = "buffer"  # on the seam between two splits, so nobody trains or tests on it
 LABELLED_SPLITS = ("train", "validation", "test")
 SPLITS = (*LABELLED_SPLITS, BUFFER, UNLABELLED)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from structdamage.dataset.info import ClassSplit, Leak, Suspicion
 from structdamage.dataset.manifest import Entry, StoredLink
-from structdamage.dataset.views import SPLITS, UNLABELLED
+from structdamage.dataset.views import SPLITS, UNLABELLED, UNLABELLED_MARK
 from structdamage.harmonize.splitting.dealing import miss
 from structdamage.harmonize.splitting.facts import ALL
 from structdamage.publish.excerpt import Excerpt
@@ -139,4 +139,4 @@ def _row_id(entry: Entry) -> str:
 
 def _group(entry: Entry) -> str:
     """An unlabelled row is stored with its labelled relatives' group and a mark."""
-    return str(entry.group).removesuffix("-u")
+    return str(entry.group).removesuffix(UNLABELLED_MARK)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from structdamage.dataset.manifest import StoredLink
 from structdamage.dataset.reader import Dataset
+from structdamage.dataset.views import UNLABELLED_MARK
 from structdamage.harmonize.splitting.facts import Facts
 from structdamage.harmonize.splitting.seams import Overlaps
 from structdamage.matching.links import Kind, Link
@@ -34,7 +35,7 @@ def _groups(dataset: Dataset) -> dict[str, str]:
     """An unlabelled row is stored with its labelled relatives' group and a mark."""
     manifest = dataset.manifest("id", "status", "group").to_pydict()
     return {
-        row_id: group.removesuffix("-u")
+        row_id: group.removesuffix(UNLABELLED_MARK)
         for row_id, status, group in zip(manifest["id"], manifest["status"], manifest["group"])
         if status == "kept"
     }

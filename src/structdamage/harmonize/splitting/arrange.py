@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from structdamage.dataset.info import ClassSplit, Leak, SplitMode
 from structdamage.dataset.source import Source
-from structdamage.dataset.views import BUFFER, UNLABELLED
+from structdamage.dataset.views import BUFFER, UNLABELLED, UNLABELLED_MARK
 from structdamage.harmonize.records import Record, Row
 from structdamage.harmonize.scanning.inputs import Inputs
 from structdamage.harmonize.splitting.balanced import mark_balanced
@@ -37,8 +37,7 @@ def arrange(
         group = plan.grouping.group_of(place)
         if row.labels is None:
             row.split = UNLABELLED
-            # Marked, so that no group spans two splits and its labelled relatives can be found.
-            row.group = f"{group.name}-u" if group.sizes else group.name
+            row.group = group.name + UNLABELLED_MARK if group.sizes else group.name
         else:
             row.split = fact.pins[0] if len(fact.pins) == 1 else group.split
             row.group = group.name
@@ -61,6 +60,7 @@ def arrange(
 
 
 def _facts(rows: list[Row], inputs: Inputs, mode: SplitMode, earlier: Earlier) -> list[Facts]:
+    shareable = {name for name, source in inputs.sources.items() if source.terms.redistributable}
     facts = []
     for row, strata in zip(rows, strata_of(rows)):
         pins = set()
@@ -80,6 +80,7 @@ def _facts(rows: list[Row], inputs: Inputs, mode: SplitMode, earlier: Earlier) -
             source=row.record.source,
             strata=strata,
             size_wh=row.record.size_wh,
+            is_shareable=shareable.issuperset(row.sources),
             pins=tuple(sorted(pins)),
             earlier=tuple(sorted(splits)),
         )

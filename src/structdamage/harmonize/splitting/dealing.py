@@ -25,6 +25,7 @@ class Group(msgspec.Struct, gc=False):
     sizes: dict[Stratum, int]
     bound: str | None = None  # by a pin, a cut or an earlier build
     has_unlabelled: bool = False
+    has_shareable: bool = False
     split: str = "train"
 
 

@@ -30,6 +30,7 @@ class Facts(msgspec.Struct, gc=False):
     source: str
     strata: tuple[Stratum, ...]  # none for an unlabelled row
     size_wh: Size = (1, 1)
+    is_shareable: bool = True
     pins: tuple[str, ...] = ()
     earlier: tuple[str, ...] = ()  # the splits that it and its copies had
 

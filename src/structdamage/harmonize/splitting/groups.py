@@ -41,7 +41,9 @@ class Grouping:
         self._groups: dict[int, Group] = {}
         for members in self._sets.sets(range(len(facts))):
             root = members[0]
-            group = _group(names[root], [facts[row] for row in members])
+            # A name is published with its rows, and would confirm a guess at a private one.
+            namesake = next((row for row in members if facts[row].is_shareable), root)
+            group = _group(names[namesake], [facts[row] for row in members])
             group.bound = cut.get(root, group.bound)
             self._groups[root] = group
 
@@ -83,10 +85,13 @@ class Grouping:
             first.sizes = sizes
             first.bound = first.bound or second.bound
             first.has_unlabelled |= second.has_unlabelled
+            if second.has_shareable and not first.has_shareable:
+                first.name = second.name
+                first.has_shareable = True
             del self._groups[roots[1]]
 
 
-def _group(first_id: str, members: list[Facts]) -> Group:
+def _group(row_id: str, members: list[Facts]) -> Group:
     if len(members) == 1:
         sizes = dict.fromkeys(members[0].strata, 1)
     else:
@@ -98,8 +103,9 @@ def _group(first_id: str, members: list[Facts]) -> Group:
         # Models may have learned from one part, so the whole can no longer be a test.
         bound = splits.pop() if len(splits) == 1 else "train"
     return Group(
-        name=hashlib.sha256(first_id.encode()).hexdigest()[:16],
+        name=hashlib.sha256(row_id.encode()).hexdigest()[:16],
         sizes=sizes,
         bound=bound,
         has_unlabelled=any(not row.strata for row in members),
+        has_shareable=any(row.is_shareable for row in members),
     )

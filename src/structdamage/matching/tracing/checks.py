@@ -13,7 +13,7 @@ from structdamage.matching.links import Link, kind_of_overlap, pair_of
 from structdamage.matching.tracing.levels import decode_reduced
 from structdamage.matching.tracing.store import Subject
 from structdamage.matching.tracing.verify import Overlap, Pyramid, reduction_for, verify
-from structdamage.matching.tracing.votes import CANDIDATE
+from structdamage.matching.tracing.votes import CANDIDATE, ONE_MATCH
 from structdamage.workers import Workers
 
 _TASK_PAIRS = 1000
@@ -88,13 +88,18 @@ def _check_all(task: _Task) -> bytes:
     subjects = msgspec.msgpack.decode(task.subjects, type=dict[int, Subject])
     pyramids = _Pyramids(subjects)
     links = []
-    for (first, second), guess in zip(
-        task.candidates["picture"].tolist(), task.candidates["transform"]
-    ):
+    for candidate in task.candidates:
+        first, second = candidate["picture"].tolist()
+        guess = candidate["transform"]
         area, _ = shared_outline(subjects[first].size_wh, subjects[second].size_wh, guess)
         area_in_second = area * abs(guess[0, 0] * guess[1, 1] - guess[0, 1] * guess[1, 0])
         try:
-            overlap = verify(pyramids.get(first, area), pyramids.get(second, area_in_second), guess)
+            overlap = verify(
+                pyramids.get(first, area),
+                pyramids.get(second, area_in_second),
+                guess,
+                is_long_shot=candidate["score"] <= ONE_MATCH,
+            )
         except BadInput:
             continue  # gone since the scan, which writing its row reports
         if overlap:

@@ -14,12 +14,12 @@ import numpy as np
 from structdamage.imaging.decode import decode_luma
 from structdamage.imaging.turns import Size, turn_pixels
 
-FINEST_REDUCTION = 2  # finer detail is mostly noise, and does not survive compression
 SMALLEST_SIDE_PX = 64  # a smaller picture has too few points to be traced
 _STEP = 2 ** (1 / 3)  # a descriptor bears half this change of scale
+_FINEST_REDUCTION = _STEP**2  # finer detail is mostly noise, and does not survive compression
 _SMALLEST_LEVEL_PX = 24
 _LARGEST_LEVEL_PX = 32_000  # OpenCV's remap takes no more
-_ASKING_AREA = 150**2
+_ASKING_AREA = 165**2
 _SQUASHED_AREA = 72**2
 _SQUASHES = (1.5, 1 / 1.5)  # with what a descriptor bears, they cover 4:3 and 16:9
 _SQUARED_FROM_ASPECT = 1.85
@@ -33,9 +33,9 @@ class Level(NamedTuple):
 
 
 def depth_for(size_wh: Size) -> int:
-    """The reduction, a power of two, at which a picture of this size and its parent must meet."""
+    """The reduction, a power of two, from which a picture of this size is described."""
     reduction = math.sqrt(size_wh[0] * size_wh[1] / _ASKING_AREA)
-    return max(FINEST_REDUCTION, 2 ** int(math.log2(max(reduction, 1))))
+    return 2 ** int(math.log2(max(reduction, 1)))
 
 
 def halved(pixels: np.ndarray) -> np.ndarray:
@@ -62,7 +62,15 @@ def decode_reduced(data: bytes, size_wh: Size, reduction: int) -> tuple[np.ndarr
 
 def levels_of(reduced: np.ndarray, reduction: float) -> Iterator[Level]:
     """`reduced` is the grey picture, already reduced by `reduction`."""
-    pixels = cv2.GaussianBlur(reduced.astype(np.float32), (5, 5), 0.92)
+    if min(reduced.shape) < _SMALLEST_LEVEL_PX:
+        return
+    pixels: np.ndarray = reduced.astype(np.float32)
+    if reduction < _FINEST_REDUCTION:
+        pixels = cv2.GaussianBlur(pixels, (9, 9), 1.5)
+        pixels = cv2.resize(pixels, None, fx=1 / _FINEST_REDUCTION, fy=1 / _FINEST_REDUCTION)
+        reduction = _FINEST_REDUCTION
+    else:
+        pixels = cv2.GaussianBlur(pixels, (5, 5), 0.92)
     has_squashed = False
     while min(pixels.shape) >= _SMALLEST_LEVEL_PX:
         asks = pixels.size <= _ASKING_AREA

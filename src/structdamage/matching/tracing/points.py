@@ -24,8 +24,12 @@ POINT = np.dtype(
         ("answers", np.bool_),
     ]
 )
-_SPACING = np.ones((9, 9), np.uint8)  # a point is the strongest spot in this window
-_MARGIN_PX = 4
+# A point is the strongest spot in a window. Asking is what takes time, so a large level that asks
+# has a wider one; its points are among those of the narrow window.
+_WINDOW = np.ones((9, 9), np.uint8)
+_WIDE_WINDOW = np.ones((11, 11), np.uint8)
+_WIDE_FROM_AREA = 85**2
+_MARGIN_PX = 3
 _FAINTEST = 0.03  # grey levels
 _MOST_ROWS = 32_000  # OpenCV's remap takes no more
 _CROSS_X = np.array([0, -1, 1, 0, 0])
@@ -77,7 +81,8 @@ def _peaks(level: Level) -> _Peaks:
     """Each window's strongest spot, however faint: plain concrete gives as many as a crack."""
     detail = level.pixels - cv2.GaussianBlur(level.pixels, (7, 7), 1.4)
     strength = np.abs(detail)
-    is_peak = strength >= np.maximum(cv2.dilate(strength, _SPACING), _FAINTEST)
+    window = _WIDE_WINDOW if level.asks and detail.size >= _WIDE_FROM_AREA else _WINDOW
+    is_peak = strength >= np.maximum(cv2.dilate(strength, window), _FAINTEST)
     inner = is_peak[_MARGIN_PX:-_MARGIN_PX, _MARGIN_PX:-_MARGIN_PX]
     y, x = np.divmod(np.flatnonzero(inner), inner.shape[1])
     x += _MARGIN_PX

@@ -21,11 +21,9 @@ MAX_DISTANCE = 27
 # Among many codes that are about as near, none is evidence, unless it is all but equal.
 _CROWD_DISTANCE = 32
 _CROWD = 10
-_SAME_GREY = 1
+_SAME_GREY = 2
 _EQUAL_UP_TO = 6
-_MOST_IN_A_CELL = (
-    1000  # more are compared in parts, or a thousand frames of one wall cost a million
-)
+_MOST_IN_A_CELL = 1500  # beyond this a cell is searched in parts, so that the work stays bounded
 _POINTS_PER_CELL = 300
 _DIGIT_BITS = CELLS_PER_DIGIT.bit_length() - 1
 _FEWEST_BITS = _DIGIT_BITS

@@ -112,7 +112,7 @@ def _batches(subjects: list[Subject]) -> Iterator[list[Subject]]:
     pixels = 0
     for subject in subjects:
         batch.append(subject)
-        pixels += subject.size_wh[0] * subject.size_wh[1] // min(subject.depth, 4) ** 2
+        pixels += subject.size_wh[0] * subject.size_wh[1] // min(max(subject.depth, 2), 4) ** 2
         if pixels >= _TASK_PIXELS or len(batch) >= _TASK_PICTURES:
             yield batch
             batch = []

@@ -14,7 +14,9 @@ from structdamage.matching.tracing.proposals import propose
 from structdamage.matching.tracing.store import PointStore, Subject
 from structdamage.workers import Workers
 
-COARSEST_DEPTH = 1 << 16
+_COARSEST_DEPTH = 1 << 16
+# A tile's finest level finds its thin overlaps with other tiles. Its parent does without.
+_FINEST_DEPTH_OF_A_PARENT = 2
 
 
 def trace(
@@ -37,7 +39,7 @@ def trace(
 def depth_to_find(sizes_wh: Iterable[Size]) -> int:
     """How deep a parent must be described, if pictures of these sizes may be cut from it."""
     depths = (depth_for(size) for size in set(sizes_wh) if min(size) >= SMALLEST_SIDE_PX)
-    return min(depths, default=COARSEST_DEPTH)
+    return max(_FINEST_DEPTH_OF_A_PARENT, min(depths, default=_COARSEST_DEPTH))
 
 
 def near_copy_guesses(

@@ -23,7 +23,7 @@ _MOST_SCALE = 40
 _MOST_SQUASH = 2.6
 _SURE = 0.7
 _ENOUGH = 0.3
-_CHANCE = 0.9  # divided by the root of the number of blocks
+_CHANCE = 0.35  # divided by the root of the number of blocks
 _REFINEMENTS = 2
 _BLACK = 4  # corners left by a turn, and parts cut out
 _FLAT = 0.02  # gradient energy, in grey levels squared
@@ -74,11 +74,13 @@ class _Fit(NamedTuple):
     is_finest: bool
 
 
-def verify(first: Pyramid, second: Pyramid, transform: np.ndarray) -> Overlap | None:
-    """`transform` is a guess, which may be some pixels off."""
+def verify(
+    first: Pyramid, second: Pyramid, transform: np.ndarray, *, is_long_shot: bool
+) -> Overlap | None:
+    """`transform` is a guess, which may be some pixels off. A long shot must fit a little at once."""
     matrix = np.vstack([transform, (0, 0, 1)])
     for side in _WINDOW_SIDES:
-        fit = _refined(first, second, matrix, side)
+        fit = _refined(first, second, matrix, side, give_up_below=0 if is_long_shot else -1)
         if fit is None or fit.score < _ENOUGH:
             return None
         matrix = fit.matrix
@@ -96,7 +98,9 @@ def reduction_for(area_px: float) -> int:
     return 2 ** int(math.log2(max(math.sqrt(area_px) / _WINDOW_SIDES[-1], 1)))
 
 
-def _refined(first: Pyramid, second: Pyramid, matrix: np.ndarray, side: int) -> _Fit | None:
+def _refined(
+    first: Pyramid, second: Pyramid, matrix: np.ndarray, side: int, give_up_below: float
+) -> _Fit | None:
     best = None
     for attempt in range(_REFINEMENTS + 1):
         window = _window(first, second, matrix, side)
@@ -108,7 +112,7 @@ def _refined(first: Pyramid, second: Pyramid, matrix: np.ndarray, side: int) -> 
         best = _Fit(matrix=matrix, score=score, blocks=blocks, is_finest=window.is_finest)
         # Users are told where a crop lies, so that is worth a closer fit.
         is_settled = score >= _SURE and (attempt > 0 or not window.holds_a_crop)
-        if is_settled or attempt == _REFINEMENTS:
+        if is_settled or score < give_up_below or attempt == _REFINEMENTS:
             break
         correction = _correction(window)
         if correction is None:

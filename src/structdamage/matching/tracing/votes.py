@@ -13,6 +13,7 @@ CANDIDATE = np.dtype(
         ("transform", np.float64, (2, 3)),  # from the first picture's pixels to the second's
     ]
 )
+ONE_MATCH = 1  # the highest score without a second match; each further one adds 1
 # Thin overlaps have few points. One match is enough if it is very near, or if it says that the
 # pictures lie edge to edge at one scale and brightness, as tiles do.
 _ALONE_UP_TO = 10
