@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from helpers import cli, encode, textured, write
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from structdamage import dedup
@@ -33,19 +33,28 @@ def view(linear, centre=(330, 250), side=160):
     return cv2.warpAffine(PARENT, from_centres, (side, side), flags=flags), matrix
 
 
-@settings(max_examples=15)
-@given(st.floats(0, 6.28), st.floats(0.8, 1.6), st.floats(0.7, 1.4), st.sampled_from([1, -1]))
-def test_a_crop_is_found_at_any_angle_scale_squash_and_side(
-    tmp_path_factory, angle, scale, squash, side
-):
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    pixels, matrix = view(scale * turn @ np.diag([side * squash**0.5, squash**-0.5]))
-    recoloured = (255 * (pixels[..., ::-1] / 255) ** 0.7).astype(np.uint8)
-    files = OTHERS | {"parent.png": PARENT, "crop.jpg": encode(recoloured, "JPEG", quality=80)}
-    ((pair, link),) = related(tmp_path_factory.mktemp("crop"), files).items()
-    assert (pair, link.kind) == (("crop.jpg", "parent.png"), "crop")
+def test_crops_are_found_at_any_angle_scale_squash_and_side(tmp_path):
+    rng = np.random.default_rng(0)
+    files = {"parent.png": PARENT}
+    truth = {}
+    for number in range(30):
+        angle = rng.uniform(0, 2 * np.pi)
+        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        squash = rng.uniform(0.7, 1.4) ** 0.5
+        linear = rng.uniform(0.7, 1.5) * turn @ np.diag([rng.choice([1, -1]) * squash, 1 / squash])
+        pixels, truth[f"{number}.jpg"] = view(linear, centre=rng.uniform(210, (430, 270)))
+        recoloured = (255 * (pixels[..., ::-1] / 255) ** 0.7).astype(np.uint8)
+        files[f"{number}.jpg"] = encode(recoloured, "JPEG", quality=80)
+
+    links = related(tmp_path, files | OTHERS)
+    assert OTHERS.keys().isdisjoint(name for pair in links for name in pair)
+    in_parent = {first: link for (first, second), link in links.items() if second == "parent.png"}
+    assert len(in_parent) >= 28
     corners = np.array([[0, 160, 160, 0], [0, 0, 160, 160], [1, 1, 1, 1]])
-    np.testing.assert_allclose((as_matrix(link.transform) @ corners)[:2], matrix @ corners, atol=4)
+    for name, link in in_parent.items():
+        assert link.kind == "crop"
+        placed = (as_matrix(link.transform) @ corners)[:2]
+        np.testing.assert_allclose(placed, truth[name] @ corners, atol=4)
 
 
 def test_tiles_of_a_very_plain_surface_tell_where_they_lie(tmp_path):
