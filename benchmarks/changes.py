@@ -1,4 +1,4 @@
-"""Ways to copy a picture, and one way to make it a different picture."""
+"""Ways to copy a picture, and ways to make it a different picture."""
 
 import io
 
@@ -51,13 +51,37 @@ def stacked(image, rng):
 def crack(image, rng, width=2):
     """A wandering line, 40% darker than its ground, over a third of the shorter side."""
     pixels = np.asarray(image)
-    angles = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.25, 12))
-    steps = np.stack([np.cos(angles), np.sin(angles)], 1) * min(image.size) / 36
-    points = np.array(image.size) * rng.uniform(0.35, 0.65, 2) + np.cumsum(steps, 0)
-    line = np.zeros(pixels.shape[:2], np.uint8)
-    cv2.polylines(line, [points.astype(np.int32)], False, 1)
-    line = cv2.dilate(line, np.ones((width, width), np.uint8))
+    line = cv2.dilate(_line(pixels, rng), np.ones((width, width), np.uint8))
     return Image.fromarray((pixels * (1 - 0.4 * line[..., None])).astype(np.uint8))
 
 
 COPIES = [jpeg, resize, aspect, brightness, grey, turn, stacked]
+
+
+def _line(pixels, rng):
+    """A wandering line of 1 px, over a third of the shorter side."""
+    angles = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.25, 12))
+    steps = np.stack([np.cos(angles), np.sin(angles)], 1) * min(pixels.shape[:2]) / 36
+    points = np.array(pixels.shape[1::-1]) * rng.uniform(0.35, 0.65, 2) + np.cumsum(steps, 0)
+    return cv2.polylines(np.zeros(pixels.shape[:2], np.uint8), [points.astype(np.int32)], False, 1)
+
+
+def _blot(pixels, rng):
+    """A soft spot, a fifth of the shorter side across, that is 1 in its middle."""
+    centre = (np.array(pixels.shape[1::-1]) * rng.uniform(0.25, 0.75, 2)).astype(int)
+    radius = min(pixels.shape[:2]) // 10
+    spot = cv2.circle(np.zeros(pixels.shape[:2], np.float32), centre.tolist(), radius, 1, -1)
+    return cv2.GaussianBlur(spot, (0, 0), radius / 4)
+
+
+def hairline(pixels, rng, levels):
+    return pixels - levels * _line(pixels, rng)[..., None].astype(np.float32)
+
+
+def patch(pixels, rng, levels):
+    return pixels - levels * _blot(pixels, rng)[..., None]
+
+
+def stain(pixels, rng, levels):
+    """Towards orange, at equal brightness; `levels` is the rise of red."""
+    return pixels + levels * _blot(pixels, rng)[..., None] * np.array([1, -0.315, -1])

@@ -16,6 +16,7 @@ from timing import PEERS
 
 import structdamage
 from structdamage.imaging.decode import decode_rgb
+from structdamage.matching.sets import DisjointSets
 
 CRACKED = 200
 
@@ -35,7 +36,17 @@ def plant(job):
 
 def sets_from(tool, folder, peers):
     if tool == "structdamage":
-        return structdamage.dedup(folder).duplicates
+        return structdamage.dedup(folder, trace=False).duplicates
+    if tool == "merged-or-linked":
+        result = structdamage.dedup(folder)
+        pairs = [(names[0], name) for names in result.duplicates for name in names[1:]]
+        pairs += [(each.first, each.second) for each in result.related]
+        names = sorted({name for pair in pairs for name in pair})
+        number_of = {name: number for number, name in enumerate(names)}
+        sets = DisjointSets(len(names))
+        for first, second in pairs:
+            sets.join(number_of[first], number_of[second])
+        return [[names[number] for number in each] for each in sets.sets(range(len(names)))]
     out = folder.with_suffix(".json")
     subprocess.run(
         [peers, PEERS / "find_copies.py", tool, folder, out], check=True, capture_output=True
@@ -47,7 +58,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--without", type=Path, help="leave out the files that this folder holds")
-    parser.add_argument("--tools", default="structdamage,imgdd,imagededup,cleanvision")
+    parser.add_argument(
+        "--tools", default="structdamage,merged-or-linked,imgdd,imagededup,cleanvision"
+    )
     parser.add_argument("--peers", default=sys.executable)
     parser.add_argument("--sheet", help="draw the originals that structdamage merges here")
     args = parser.parse_args()
@@ -65,7 +78,7 @@ def main():
             (folder / name).mkdir(parents=True)
         with ProcessPoolExecutor() as pool:
             list(pool.map(plant, [(i, path, folder) for i, path in enumerate(paths)], chunksize=8))
-        natural = structdamage.dedup(folder / "originals", sheet=args.sheet).duplicates
+        natural = structdamage.dedup(folder / "originals", sheet=args.sheet, trace=False).duplicates
         # Copies that the data came with are no errors. Look at the sheet to confirm them.
         picture = {Path(name).stem: Path(names[0]).stem for names in natural for name in names}
         print(

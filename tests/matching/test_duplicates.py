@@ -62,10 +62,10 @@ def test_a_hairline_keeps_two_pictures_apart_even_through_a_small_copy(tmp_path)
 def test_many_copies_cost_one_comparison_each(tmp_path, monkeypatch):
     log = tmp_path / "comparisons"
 
-    def counted(first, second, compare=duplicates.same_picture):
+    def counted(first, second, turn, compare=duplicates.same_picture):
         with log.open("a") as file:
             file.write(".")
-        return compare(first, second)
+        return compare(first, second, turn)
 
     monkeypatch.setattr(duplicates, "same_picture", counted)
     files = {f"{n}.jpg": photo(1, quality=60 + 10 * (n % 4), comment=str(n)) for n in range(200)}

@@ -1,112 +1,196 @@
-"""The last check of a suspected copy, at the smaller image's full resolution."""
+"""The last check of a suspected copy: is all that differs explained by how it was saved?
 
-from collections.abc import Callable
+The difference is taken apart as a JPEG is, into the low frequencies of 8x8 blocks. A file's own
+tables say how far its encoding can have moved each of those. Sensor noise moves them all by more,
+and a new crack or patch moves a few by much more.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image
 
-# In grey levels. Differences are taken between 3x3 averages, which keep much of a thin line
-# and cancel most compression noise.
-_FLOOR = 4
-_PER_NOISE = 5.0
-_PER_CONTRAST = 0.15  # resampling and compression err most at edges
-_MAX_NOISE = 4.0
-_MAX_SHADING = 25.0
-_MAX_NOISE_PER_TEXTURE = 0.75  # two plain surfaces differ by all the texture they have
-_NEAR = (3, 3)
-_AROUND = (15, 15)
-_SUM = _NEAR[0] * _NEAR[1]  # 16-bit sums stand in for averages
+from structdamage.imaging.exposure import Exposure
+from structdamage.imaging.turns import Size, compose, inverse, turn_pixels
+from structdamage.matching.tone import ToneCurve, brightness, tone_curve
+
+_BLOCK = 8
+_LOW = 4  # frequencies along each side of a block
+_EQUAL_UP_TO = 2  # levels
+# In the units of a JPEG's coefficients, in which a block's mean counts 8 times
+_ROUNDING = 1.0  # the usual error of whole levels, and of an earlier save at high quality
+_NOISE_SLACK = 1.25
+_PEAK_PER_NOISE = 5.0
+_PEAK_FLOOR = 4.0
+_SHADING = 3 * _BLOCK  # a tone curve fits a block's mean no better
+# Shares of a block's own contrast
+_MOST_TONE_ERROR = 0.08
+_RESAMPLING_ERROR = 0.3
+# Of the colour, in levels
+_COLOUR_FLOOR = 5.0
+_COLOUR_ERROR = 0.6  # of the change of colour nearby, since files keep colour coarsely
+_POOLED_COLOUR_FLOOR = 3.5
+_POOLED_COLOUR_ERROR = 0.1
+_THREE_BY_THREE = np.ones((3, 3), np.uint8)
+
 # Any antialiased filter is close to the first. The others alias, each in its own way.
-_SHRINKERS: list[Callable[[np.ndarray, tuple[int, int]], np.ndarray]] = [
+_SHRINKERS: list[Callable[[np.ndarray, Size], np.ndarray]] = [
     lambda pixels, size: np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC)),
     lambda pixels, size: cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR),
     lambda pixels, size: np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.NEAREST)),
 ]
 
 
-def same_picture(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether two grey images, already turned alike, differ only by encoding, size and tone."""
-    size = min(first.shape[1], second.shape[1]), min(first.shape[0], second.shape[0])
-    if first.shape == second.shape:
-        return _same_at_one_size(first, second)
-    for shrink in _SHRINKERS:
-        small_first = first if first.shape[::-1] == size else shrink(first, size)
-        small_second = second if second.shape[::-1] == size else shrink(second, size)
-        if _same_at_one_size(small_first, small_second):
+def _cosines() -> np.ndarray:
+    frequency, position = np.indices((_LOW, _BLOCK))
+    cosines = np.cos(np.pi * frequency * (position + 0.5) / _BLOCK)
+    return (cosines / np.linalg.norm(cosines, axis=1, keepdims=True)).astype(np.float32)
+
+
+_COSINES = _cosines()
+
+
+class _Side(NamedTuple):
+    pixels: np.ndarray
+    steps: np.ndarray  # of the low frequencies, as they act on these pixels
+
+
+def same_picture(first: Exposure, second: Exposure, turn: int) -> bool:
+    """Whether they differ only by encoding, size and tone. `turn` lays the second on the first."""
+    to_first = compose(compose(second.turn, turn), inverse(first.turn))
+    # They are compared on the blocks of the one that lost more.
+    if _loss(second) > _loss(first):
+        return _is_copy(second, first, inverse(to_first))
+    return _is_copy(first, second, to_first)
+
+
+def _loss(exposure: Exposure) -> tuple[int, float]:
+    return -exposure.pixels.size, float(exposure.steps[:_LOW, :_LOW].sum())
+
+
+def _is_copy(poorer: Exposure, better: Exposure, turn: int) -> bool:
+    ours = _Side(poorer.pixels, poorer.steps[:_LOW, :_LOW])
+    steps = better.steps[:_LOW, :_LOW]
+    theirs = _Side(turn_pixels(better.pixels, turn), np.maximum(steps, steps.T))
+    if ours.pixels.shape == theirs.pixels.shape:
+        if cv2.norm(ours.pixels, theirs.pixels, cv2.NORM_INF) <= _EQUAL_UP_TO:
             return True
-    return False
-
-
-def _same_at_one_size(first: np.ndarray, second: np.ndarray) -> bool:
-    return _nearly_equal(first, second) or _equal_but_for_tone_and_noise(first, second)
-
-
-def _nearly_equal(first: np.ndarray, second: np.ndarray) -> bool:
-    """The cheap, common case: a copy saved again at good quality."""
-    rows = first[::4]
-    texture = cv2.norm(rows[:, 2:], rows[:, :-2], cv2.NORM_L1) if rows.shape[1] > 2 else 0
-    if cv2.norm(rows, second[::4], cv2.NORM_L1) > texture * 2 / 3:
-        return False
-    if cv2.norm(first, second, cv2.NORM_INF) <= 2 * _FLOOR:
-        return True
-    first = cv2.blur(first, _NEAR)
-    second = cv2.blur(second, _NEAR)
-    offset = abs(cv2.mean(first)[0] - cv2.mean(second)[0])
-    noise = cv2.norm(first, second, cv2.NORM_L1) / first.size - offset
-    return noise <= 1 and cv2.norm(first, second, cv2.NORM_INF) <= _FLOOR + _PER_NOISE * noise
-
-
-def _equal_but_for_tone_and_noise(first: np.ndarray, second: np.ndarray) -> bool:
-    # Only the darker one can be mapped onto the other, which may have clipped at white.
-    darker, brighter = sorted((first, second), key=lambda pixels: cv2.mean(pixels)[0])
-    darker = cv2.LUT(darker, _tone_curve(darker, brighter))
-    difference = _sum_near(cv2.subtract(darker, brighter, dtype=cv2.CV_16S))
-    shading = cv2.blur(difference, _AROUND)
-    residual = cv2.absdiff(difference, shading)
-    noise = cv2.mean(residual)[0] / _SUM
-    if noise > _MAX_NOISE or cv2.norm(shading, cv2.NORM_INF) / _SUM > _MAX_SHADING:
-        return False
-    del difference, shading
-    smooth = _sum_near(darker)
-    texture = cv2.mean(cv2.absdiff(smooth, cv2.blur(smooth, _AROUND)))[0] / _SUM
-    if noise > _MAX_NOISE_PER_TEXTURE * texture:
-        return False
-    # The lower of the two contrasts, or a new crack would excuse itself.
-    square = np.ones((5, 5), np.uint8)
-    contrast = cv2.min(
-        cv2.morphologyEx(darker, cv2.MORPH_GRADIENT, square),
-        cv2.morphologyEx(brighter, cv2.MORPH_GRADIENT, square),
+        return _same_at_one_size(ours, theirs, contrast_error=0)
+    return any(
+        _same_at_one_size(small_ours, small_theirs, contrast_error=_RESAMPLING_ERROR)
+        for small_ours, small_theirs in _shrunk(ours, theirs)
     )
-    excess = cv2.addWeighted(residual, 1 / _SUM, contrast, -_PER_CONTRAST, 0, dtype=cv2.CV_32F)
-    return bool(excess[1:-1, 1:-1].max(initial=0) <= _FLOOR + _PER_NOISE * noise)
 
 
-def _sum_near(pixels: np.ndarray) -> np.ndarray:
-    return cv2.boxFilter(pixels, cv2.CV_16S, _NEAR, normalize=False)
+def _shrunk(*sides: _Side) -> Iterator[list[_Side]]:
+    """Both at the smaller width and height, by each way of shrinking."""
+    height = min(side.pixels.shape[0] for side in sides)
+    width = min(side.pixels.shape[1] for side in sides)
+    for shrink in _SHRINKERS:
+        pair = []
+        for side in sides:
+            if side.pixels.shape[:2] != (height, width):
+                scale = (3 * width * height / side.pixels.size) ** 0.5
+                side = _Side(shrink(side.pixels, (width, height)), side.steps * scale)
+            pair.append(side)
+        yield pair
 
 
-def _tone_curve(darker: np.ndarray, brighter: np.ndarray) -> np.ndarray:
-    """The straight line or gamma curve that best maps one to the other, as a look-up table.
+def _same_at_one_size(ours: _Side, theirs: _Side, contrast_error: float) -> bool:
+    our_mean = brightness(np.array(cv2.mean(ours.pixels)[:3]))
+    their_mean = brightness(np.array(cv2.mean(theirs.pixels)[:3]))
+    if abs(our_mean - their_mean) < 1 and _same_in_one_tone(ours, theirs, contrast_error):
+        return True
+    # Only the darker one can be mapped onto the other, which may have clipped at white.
+    if our_mean < their_mean:
+        curve = tone_curve(ours.pixels, theirs.pixels)
+        ours = _brightened(ours, curve)
+    else:
+        curve = tone_curve(theirs.pixels, ours.pixels)
+        theirs = _brightened(theirs, curve)
+    tone_error = min(_MOST_TONE_ERROR, abs(curve.gain - 1) / 2)
+    return _same_in_one_tone(ours, theirs, max(contrast_error, tone_error))
 
-    A freer curve could explain a new crack away as a change of tone.
-    """
-    step = max(1, min(darker.shape) // 48)
-    dark = cv2.blur(darker, _NEAR)[::step, ::step].ravel().astype(np.intp)
-    bright = cv2.blur(brighter, _NEAR)[::step, ::step].ravel().astype(np.intp)
-    is_unclipped = (bright < 250) & (dark > 4)
-    if is_unclipped.sum() > 32:
-        dark = dark[is_unclipped]
-        bright = bright[is_unclipped]
-    levels = np.arange(256, dtype=np.float32)
 
-    def match(scale: np.ndarray) -> np.ndarray:
-        """The straight line, on this scale of grey levels, that matches mean and spread."""
-        before = scale[dark]
-        after = scale[bright]
-        gain = np.clip((after.std() + 1e-3) / (before.std() + 1e-3), 0.4, 2.5)
-        return np.interp((scale - before.mean()) * gain + after.mean(), scale, levels)
+def _brightened(side: _Side, curve: ToneCurve) -> _Side:
+    return _Side(cv2.LUT(side.pixels, curve.table), side.steps * curve.gain)
 
-    curves = match(levels), match(np.log1p(levels))
-    best = min(curves, key=lambda curve: np.abs(curve[dark] - bright).sum())
-    return np.rint(best).astype(np.uint8)
+
+def _same_in_one_tone(ours: _Side, theirs: _Side, contrast_error: float) -> bool:
+    return _same_brightness(ours, theirs, contrast_error) and _same_colour(ours, theirs)
+
+
+def _same_brightness(ours: _Side, theirs: _Side, contrast_error: float) -> bool:
+    our_grey = cv2.cvtColor(ours.pixels, cv2.COLOR_RGB2GRAY)
+    their_grey = cv2.cvtColor(theirs.pixels, cv2.COLOR_RGB2GRAY)
+    in_pixels = cv2.subtract(our_grey, their_grey, dtype=cv2.CV_32F)
+    difference = np.abs(_frequencies(_in_whole_blocks(in_pixels, cv2.BORDER_CONSTANT)))
+    if contrast_error:
+        # The lower of the two contrasts, or a new crack would excuse itself.
+        contrast = np.minimum(_contrast(our_grey), _contrast(their_grey))
+        difference = np.maximum(difference - contrast_error * contrast, 0)
+
+    our_steps = ours.steps.ravel()
+    their_noise = np.hypot(theirs.steps.ravel() / 12**0.5, _ROUNDING)  # of rounding to a step
+    noise = np.sqrt(np.square(difference).mean(axis=1))
+    expected = np.hypot(our_steps / 12**0.5, their_noise)
+    if noise[1:].mean() > _NOISE_SLACK * expected[1:].mean():
+        return False  # a second exposure
+
+    # Rounding moves a frequency by half a step at most; on other blocks than ours, it is noise.
+    their_peak = np.maximum(
+        theirs.steps.ravel() / 2, _PEAK_PER_NOISE * np.minimum(noise, their_noise)
+    )
+    explained = our_steps / 2 + their_peak + _PEAK_FLOOR
+    explained[0] = _SHADING + our_steps[0] / 2
+    return bool((difference.max(axis=1) <= explained).all())
+
+
+def _in_whole_blocks(grey: np.ndarray, border: int) -> np.ndarray:
+    height, width = grey.shape
+    return cv2.copyMakeBorder(grey, 0, -height % _BLOCK, 0, -width % _BLOCK, border)
+
+
+def _frequencies(grey: np.ndarray) -> np.ndarray:
+    """For each low frequency, its strength in each block."""
+    down = _COSINES @ grey.reshape(-1, _BLOCK, grey.shape[1])
+    both = down.reshape(-1, _BLOCK) @ _COSINES.T
+    return both.reshape(len(down), _LOW, -1, _LOW).transpose(1, 3, 0, 2).reshape(_LOW**2, -1)
+
+
+def _contrast(grey: np.ndarray) -> np.ndarray:
+    """Of each block: the root of the energy of all its frequencies."""
+    values = _in_whole_blocks(grey, cv2.BORDER_REPLICATE).astype(np.float32)
+    mean, mean_square = (
+        cv2.resize(each, None, fx=1 / _BLOCK, fy=1 / _BLOCK, interpolation=cv2.INTER_AREA)
+        for each in (values, values * values)
+    )
+    return _BLOCK * np.sqrt(np.maximum(mean_square - mean * mean, 0)).ravel()
+
+
+def _same_colour(ours: _Side, theirs: _Side) -> bool:
+    colours = [_block_colours(ours.pixels), _block_colours(theirs.pixels)]
+    weaker, stronger = sorted((np.abs(colour) for colour in colours), key=np.max)
+    if not weaker.any():
+        # A grey copy. But if the other is grey too outside some stains, those may be new.
+        is_mostly_grey = np.median(stronger.max(axis=2)) == 0
+        return not (is_mostly_grey and stronger.max() > _COLOUR_FLOOR)
+    changes = [cv2.morphologyEx(colour, cv2.MORPH_GRADIENT, _THREE_BY_THREE) for colour in colours]
+    change = np.minimum(*changes)
+    difference = colours[0] - colours[1]
+    if (np.abs(difference) > _COLOUR_FLOOR + _COLOUR_ERROR * change).any():
+        return False
+    # Over several blocks the errors of encoding cancel, and a stain does not.
+    pooled = np.abs(cv2.blur(difference, (3, 3)))
+    return bool((pooled <= _POOLED_COLOUR_FLOOR + _POOLED_COLOUR_ERROR * change).all())
+
+
+def _block_colours(pixels: np.ndarray) -> np.ndarray:
+    """How red and how blue each block is; 0 for grey."""
+    for _ in range(3):  # halving is far quicker than any other reduction
+        size_wh = max(1, pixels.shape[1] // 2), max(1, pixels.shape[0] // 2)
+        even = pixels[: 2 * size_wh[1], : 2 * size_wh[0]]
+        pixels = cv2.resize(even, size_wh, interpolation=cv2.INTER_AREA)
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb)[..., 1:].astype(np.float32) - 128

@@ -14,8 +14,7 @@ import numpy as np
 
 from structdamage.builders.files.reference import FileRef
 from structdamage.errors import BadInput
-from structdamage.imaging.decode import decode_upright_luma
-from structdamage.imaging.turns import turn_pixels
+from structdamage.imaging.exposure import Exposure, decode_exposure
 from structdamage.matching.candidates import NEIGHBOURS, Pairs, similar_pairs
 from structdamage.matching.compare import same_picture
 from structdamage.matching.fingerprint import SIDE, similarity
@@ -170,14 +169,14 @@ def _settle(family: list[_Member]) -> None:
     recent_leaders: list[int] = []
 
     @lru_cache(maxsize=TRIES + 1)
-    def pixels(index: int) -> np.ndarray:
-        return decode_upright_luma(members[index].image.read())
+    def exposure(index: int) -> Exposure:
+        return decode_exposure(members[index].image.read())
 
     def is_copy(member: _Member, leader: _Member, turn: int) -> bool:
         if leader.sha256 not in member.verdicts:
             try:
-                turned = turn_pixels(pixels(member.index), turn)
-                member.verdicts[leader.sha256] = same_picture(pixels(leader.index), turned)
+                verdict = same_picture(exposure(leader.index), exposure(member.index), turn)
+                member.verdicts[leader.sha256] = verdict
             except BadInput:
                 return False  # gone since the scan; in doubt, both stay
         return member.verdicts[leader.sha256]

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 
 from structdamage.dataset.reader import Dataset
 from structdamage.dataset.tables import string_array
-from structdamage.imaging.decode import decode_upright_luma
-from structdamage.imaging.turns import turn_pixels
+from structdamage.imaging.exposure import decode_exposure
 from structdamage.matching.candidates import best_matches
 from structdamage.matching.compare import same_picture
 from structdamage.matching.duplicates import SUSPECT, TRIES
@@ -124,9 +123,8 @@ def _confirmed_on_pixels(
         suspects_of[collection.ids[suspect.place]].append(suspect)
 
     for name, data in track(collection.read(suspects_of), "Comparing pixels", len(suspects_of)):
-        known = decode_upright_luma(data)
+        known = decode_exposure(data)
         for query, place, _ in suspects_of[name]:
             _, turns = similarity(collection.signatures[[place]], queries.signatures[[query]])
-            asked = turn_pixels(decode_upright_luma(queries.read(query)), int(turns[0]))
-            if same_picture(known, asked):
+            if same_picture(known, decode_exposure(queries.read(query)), int(turns[0])):
                 yield query, name

@@ -72,7 +72,8 @@ def propose(subjects: Sequence[Subject], store: PointStore, pool: Workers) -> np
         for file in files:
             file.unlink(missing_ok=True)
     source_of = np.array([subject.source for subject in subjects], np.int64)
-    return votes.best_for_each_picture(found, source_of)
+    area_of = np.array([math.prod(subject.size_wh) for subject in subjects])
+    return votes.best_for_each_picture(found, source_of, area_of)
 
 
 def _search(task: _SearchTask) -> int:

@@ -25,6 +25,7 @@ _DISTINCT_FROM = 5  # level pixels; nearer points are one spot, seen at two leve
 _FRAME_WEIGHT = 4
 _FIT_SLACK = 3  # level pixels
 _PER_PICTURE = 8
+_PARENT_FROM = 3  # times the area
 _MATCHES_AT_ONCE = 200_000
 
 
@@ -151,11 +152,19 @@ def _robust_fit(matches: _Matches) -> np.ndarray:
     return solution.transpose(0, 2, 1)
 
 
-def best_for_each_picture(found: np.ndarray, source_of: np.ndarray) -> np.ndarray:
-    """A few from each source, so that a tile's siblings cannot crowd out the photo that it was cut from."""
+def best_for_each_picture(
+    found: np.ndarray, source_of: np.ndarray, area_of: np.ndarray
+) -> np.ndarray:
+    """A few from each source, and a few larger views, so that siblings crowd out no parent."""
     found = found[np.lexsort(found["picture"].T[::-1])]
     first, second = found["picture"].T.astype(np.int64)
-    lists = np.concatenate([first << 32 | source_of[second], second << 32 | source_of[first]])
+    first_area = area_of[first] * np.abs(_determinants(found["transform"]))
+    lists = np.concatenate(
+        [
+            first << 32 | source_of[second] << 1 | (area_of[second] > _PARENT_FROM * first_area),
+            second << 32 | source_of[first] << 1 | (first_area > _PARENT_FROM * area_of[second]),
+        ]
+    )
     order = np.lexsort((-np.tile(found["score"], 2), lists))
     lists = lists[order]
     rank = np.arange(len(lists)) - np.searchsorted(lists, lists)
