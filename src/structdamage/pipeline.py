@@ -26,16 +26,16 @@ from structdamage.dataset.info import (
 from structdamage.errors import UserError
 from structdamage.harmonize import last_build
 from structdamage.harmonize.accounting import account
-from structdamage.harmonize.annotations.merge import merge_copies
-from structdamage.harmonize.inheritance import inherit_terms, suspicions
-from structdamage.harmonize.linking import Linked, link_rows, stored_links
-from structdamage.harmonize.records import Row
+from structdamage.harmonize.inheritance import suspicions
+from structdamage.harmonize.linking import stored_links
 from structdamage.harmonize.scanning import choice
 from structdamage.harmonize.scanning.inputs import Inputs, load_inputs
 from structdamage.harmonize.scanning.snapshots import Snapshot
+from structdamage.harmonize.settling import Settled, settle_rows
 from structdamage.harmonize.shards.writing import WrittenShard, write_shards
 from structdamage.harmonize.splitting.arrange import Arrangement, arrange
 from structdamage.harmonize.splitting.earlier import recall, write_former_splits
+from structdamage.harmonize.withdrawn_file import WITHDRAWN, write_withdrawn
 from structdamage.harmonize.workspace import Workspace
 from structdamage.matching.duplicates import LOOK_ALIKE, Copies, Verdicts, find_copies
 from structdamage.storage import Location, code_version, libraries
@@ -130,14 +130,14 @@ def _run_stages(request: choice.Request, workspace: Workspace) -> _Outcome:
     inputs = load_inputs(snapshots, chosen.kept, workspace)
     earlier = recall(inputs, workspace)
     copies = _find_copies(inputs, workspace)
-    rows = merge_copies(inputs.records, copies, inputs.sources, workspace.splits)
-    linked = link_rows(rows, inputs, copies, workspace)
-    inherit_terms(rows, linked.links, inputs.sources)
-    arrangement = arrange(rows, linked.links, inputs, mode=workspace.splits, earlier=earlier)
-    shards = write_shards(rows, inputs, workspace)
-    info = _commit(inputs, rows, linked, arrangement, shards, workspace)
+    settled = settle_rows(inputs, copies, workspace)
+    arrangement = arrange(
+        settled.rows, settled.links, inputs, mode=workspace.splits, earlier=earlier
+    )
+    shards = write_shards(settled.rows, inputs, workspace)
+    info = _commit(inputs, settled, arrangement, shards, workspace)
 
-    advice = [*inputs.advice, *arrangement.advice, *map(str, info.suspicions)]
+    advice = [*inputs.advice, *settled.advice, *arrangement.advice, *map(str, info.suspicions)]
     _tidy_up(snapshots, info, advice, workspace)
     return _Outcome(info=info, advice=[*advice, *arrangement.news], moved=arrangement.moved)
 
@@ -158,13 +158,13 @@ def _find_copies(inputs: Inputs, workspace: Workspace) -> Copies:
 
 def _commit(
     inputs: Inputs,
-    rows: list[Row],
-    linked: Linked,
+    settled: Settled,
     arrangement: Arrangement,
     shards: list[WrittenShard],
     workspace: Workspace,
 ) -> Info:
     """Write the files at the top of the dataset, which make the new shards visible."""
+    rows = settled.rows
     entries = account(shards, inputs)
     info = Info(
         libraries=libraries(),
@@ -172,7 +172,7 @@ def _commit(
         sources=inputs.sources,
         tallies=dict.fromkeys(inputs.sources, Tally()) | manifest.tally(entries),
         leaks=arrangement.leaks,
-        tracing=linked.tracing,
+        tracing=settled.tracing,
         class_splits=arrangement.class_splits,
         hint_limits=arrangement.hint_limits,
         suspicions=suspicions(rows, inputs.records, inputs.sources),
@@ -183,8 +183,9 @@ def _commit(
     with workspace.folder.commit() as staged:
         manifest.write_manifest(staged / MANIFEST, entries)
         manifest.write_fingerprints(staged / FINGERPRINTS, ids, inputs.signatures, places)
-        manifest.write_links(staged / LINKS, stored_links(linked.links, rows))
+        manifest.write_links(staged / LINKS, stored_links(settled.links, rows))
         write_former_splits(staged / FORMER_SPLITS, arrangement.former)
+        write_withdrawn(staged / WITHDRAWN, settled.withdrawals.remembered())
         write_descriptions(info, staged)
     return info
 

@@ -5,7 +5,19 @@ import json
 import cv2
 import numpy as np
 import pytest
-from helpers import BOX, box_mask, build, build_own, cli, encode, photo, voc, within, write
+from helpers import (
+    BOX,
+    box_mask,
+    build,
+    build_own,
+    cli,
+    encode,
+    photo,
+    textured,
+    voc,
+    within,
+    write,
+)
 from PIL import Image, ImageEnhance
 
 from structdamage import dedup
@@ -180,3 +192,49 @@ def test_the_command(tmp_path, demo, against):
     )
     assert Image.open(tmp_path / "s.png").width > 400
     assert cli("dedup", "a", cwd=tmp_path).returncode == 0
+
+
+def blot(radius=16):
+    spot = cv2.circle(np.zeros((160, 200), np.float32), (120, 70), radius, 1, -1)
+    return cv2.GaussianBlur(spot, (0, 0), 4)[..., None]
+
+
+DAMAGE = {
+    "rust": 20 * blot() * np.array([1, -0.315, -1]),
+    "damp": -20 * blot(),
+    "hairline": -20.0 * cv2.line(np.zeros((160, 200), np.uint8), (40, 30), (90, 75), 1)[..., None],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("noise", [0, 3])
+@pytest.mark.parametrize("quality", [None, 75])
+def test_a_later_photo_with_new_damage_is_linked_and_not_merged(tmp_path, damage, noise, quality):
+    rng = np.random.default_rng(0)
+    wall = textured(1, (200, 160))
+
+    def shot(pixels):
+        pixels = np.rint(pixels + rng.normal(0, noise, (160, 200, 1))).astype(np.uint8)
+        return encode(pixels, "JPEG", quality=quality) if quality else encode(pixels)
+
+    files = {"intact/before.jpg": shot(wall), "rust/after.jpg": shot(wall + DAMAGE[damage])}
+    built = build_own(tmp_path, files)
+    assert (built["intact/before.jpg"].damaged, built["rust/after.jpg"].damaged) == (False, True)
+    assert built["intact/before.jpg"].group == built["rust/after.jpg"].group
+
+
+def test_a_stain_on_a_grey_wall_is_no_colour_original(tmp_path):
+    grey = textured(1, (200, 160))[..., [1, 1, 1]]
+    assert (
+        sets(tmp_path, {"a.png": grey, "b.png": np.rint(grey + DAMAGE["rust"]).astype("u1")}) == []
+    )
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG"])
+def test_a_second_exposure_is_no_copy(tmp_path, kind):
+    rng = np.random.default_rng(0)
+    shots = textured(1, (200, 160)) + rng.normal(0, 3, (2, 160, 200, 1))
+    files = {
+        f"{n}.jpg": encode(shot.astype("u1"), kind, quality=90) for n, shot in enumerate(shots)
+    }
+    assert sets(tmp_path, files) == []

@@ -66,4 +66,5 @@ def _left_out_entries(source: str, files: list[LeftOut], taken_ids: set[str]) ->
             source_path=file.path,
             status="rejected" if file.is_image else "skipped",
             reason=file.reason,
+            source_sha256=file.source_sha256,
         )

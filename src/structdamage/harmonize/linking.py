@@ -37,15 +37,19 @@ class _Pictures(NamedTuple):
     subject_of: dict[int, int]  # by the leader of its copies
 
 
-def link_rows(rows: list[Row], inputs: Inputs, copies: Copies, workspace: Workspace) -> Linked:
+def link_rows(
+    rows: list[Row], inputs: Inputs, copies: Copies, withdrawn: set[int], workspace: Workspace
+) -> Linked:
+    """What was made from the `withdrawn` records is searched for anew, even without tracing."""
     depths = _depths(rows, inputs.sources)
-    pictures = _pictures(rows, copies, depths)
+    pictures = _pictures(rows, copies, depths, withdrawn)
     sources = list(inputs.sources.values())
     links = _earlier_links(pictures.subjects, sources, depths, workspace)
+    _single_out(withdrawn, pictures, copies, trace_others=workspace.trace)
     store = PointStore(workspace.cache.folder)
     row_of = pictures.row_of
     row_of_leader = {leader: row_of[number] for leader, number in pictures.subject_of.items()}
-    if workspace.trace:
+    if workspace.trace or withdrawn:
         traced = [rows[place].index for place in row_of]
         to_traced = {leader: rows[place].index for leader, place in row_of_leader.items()}
         hints = _renumbered(copies.hints(), to_traced)
@@ -80,6 +84,20 @@ def stored_links(links: list[Link], rows: list[Row]) -> list[StoredLink]:
     ]
 
 
+def _single_out(
+    withdrawn: set[int], pictures: _Pictures, copies: Copies, *, trace_others: bool
+) -> None:
+    """As a source of their own, they are crowded out of no other picture's candidates."""
+    own_source = 1 + max(subject.source for subject in pictures.subjects)
+    if not trace_others:
+        for subject in pictures.subjects:
+            subject.is_new = False
+    for index in withdrawn:
+        subject = pictures.subjects[pictures.subject_of[copies.leader[index]]]
+        subject.is_new = True
+        subject.source = own_source
+
+
 def _renumbered(links: Iterable[Link], numbers: dict[int, int]) -> Iterator[Link]:
     for link in links:
         yield msgspec.structs.replace(link, first=numbers[link.first], second=numbers[link.second])
@@ -106,10 +124,13 @@ def _may_be_cut_from(child: Source, parent: Source) -> bool:
     return child.name == parent.name or is_same_publisher or parent.name in child.contains
 
 
-def _pictures(rows: list[Row], copies: Copies, depths: dict[str, int]) -> _Pictures:
+def _pictures(
+    rows: list[Row], copies: Copies, depths: dict[str, int], withdrawn: set[int]
+) -> _Pictures:
     source_numbers = {name: number for number, name in enumerate(depths)}
     pictures = _Pictures(subjects=[], row_of=[], subject_of={})
-    for place, row in enumerate(rows):
+    # A row that stays is traced rather than its withdrawn copy, so that it keeps the links.
+    for place, row in sorted(enumerate(rows), key=lambda entry: entry[1].index in withdrawn):
         leader = copies.leader[row.index]
         if leader in pictures.subject_of:
             continue

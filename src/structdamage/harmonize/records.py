@@ -60,6 +60,7 @@ class LeftOut(msgspec.Struct, array_like=True, gc=False):
     path: str
     is_image: bool
     reason: str
+    source_sha256: str | None = None  # of a withdrawn picture
 
 
 class Row(msgspec.Struct, gc=False):

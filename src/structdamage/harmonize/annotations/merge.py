@@ -18,7 +18,11 @@ _ORIGINS = ("publisher", "repackaged", "user")
 
 
 def merge_copies(
-    records: list[Record], copies: Copies, sources: dict[str, Source], mode: SplitMode
+    records: list[Record],
+    copies: Copies,
+    sources: dict[str, Source],
+    mode: SplitMode,
+    withdrawn: set[int],
 ) -> list[Row]:
     """The rows, in the order of their records. Official splits and sequences keep their copies."""
     official = {
@@ -27,7 +31,7 @@ def merge_copies(
     members_of = defaultdict(list)
     alone = []
     for index, (record, leader) in enumerate(zip(records, copies.leader)):
-        if record.position or record.source in official:
+        if record.position or record.source in official or index in withdrawn:
             alone.append([index])
         else:
             members_of[leader].append(index)

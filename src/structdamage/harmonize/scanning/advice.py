@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from structdamage.builders.declarations import SETTINGS_FILE, catalogue_names
-from structdamage.builders.files.walk import globs
 from structdamage.dataset.source import Source
 from structdamage.harmonize.records import LeftOut, Record
 from structdamage.licenses.terms import UNKNOWN
@@ -64,10 +63,6 @@ def _on_labels(source: Source, records: list[Record]) -> Iterator[str]:
 def _on_missing_files(
     source: Source, records: list[Record], left_out: list[LeftOut]
 ) -> Iterator[str]:
-    for pattern in source.exclude:
-        rule = globs((pattern,))
-        if not any(rule.match(file.path) for file in left_out):
-            yield f"exclude = {pattern!r} matches no source_path, so it removed nothing."
     present = len(records) + sum(file.is_image for file in left_out)
     if source.images and present < source.images and not source.tile:
         yield f"partial: {present:,} of its {source.images:,} images are here."

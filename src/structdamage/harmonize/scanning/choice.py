@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from structdamage.builders.declarations import catalogue_names, declared
+from structdamage.builders.declarations import SETTINGS_FILE, catalogue_names, declared
 from structdamage.builders.files.archives import ARCHIVE_SUFFIX
 from structdamage.builders.files.walk import is_image
 from structdamage.dataset.info import Info
@@ -47,7 +47,7 @@ def choose(request: Request, earlier: Info | None) -> Choice:
 
 
 def scan_sources(choice: Choice, workspace: Workspace) -> list[Snapshot]:
-    """Sorted by name. A kept source is as last scanned or, without a usable cache, from `raw`."""
+    """Sorted by name. A kept source is as last scanned, unless its settings have changed."""
     # All settings are read first, so that a slip in one does not show only after long scans.
     sources = {name: declared(choice.raw / name) for name in choice.fresh}
     last = last_build.load(workspace.cache)
@@ -56,6 +56,8 @@ def scan_sources(choice: Choice, workspace: Workspace) -> list[Snapshot]:
         snapshot = None
         if name in last.snapshots:
             snapshot = snapshots.stored(last.snapshots[name], workspace.cache)
+        if snapshot:
+            snapshot = _under_current_settings(snapshot, choice.raw / name, workspace)
         if snapshot:
             taken[name] = snapshot
         elif (choice.raw / name).is_dir():
@@ -66,6 +68,21 @@ def scan_sources(choice: Choice, workspace: Workspace) -> list[Snapshot]:
     for name, source in sources.items():
         taken[name] = snapshots.take(choice.raw / name, source, workspace.cache, workspace.pool)
     return [taken[name] for name in sorted(taken)]
+
+
+def _under_current_settings(
+    snapshot: Snapshot, folder: Path, workspace: Workspace
+) -> Snapshot | None:
+    """None if the folder must be read again. A take-down needs nothing there but its settings."""
+    names = [path.name for path in folder.glob("[!.]*")]
+    if not names:
+        return snapshot
+    source = declared(folder)
+    if source == snapshot.declared:
+        return snapshot
+    if any(name.lower() != SETTINGS_FILE for name in names):
+        return None
+    return snapshots.restated(snapshot, source, workspace.cache)
 
 
 def dropping(name: str, why: str) -> UserError:

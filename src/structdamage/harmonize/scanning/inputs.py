@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from structdamage.errors import BadInput, UserError
 from structdamage.harmonize import last_build
 from structdamage.harmonize.annotations.coverage import complete_labels
 from structdamage.harmonize.records import LeftOut, Record
+from structdamage.harmonize.scanning import exclusion
 from structdamage.harmonize.scanning.advice import advise
 from structdamage.harmonize.scanning.choice import dropping
 from structdamage.harmonize.scanning.scan import Scan
@@ -33,42 +35,85 @@ class Inputs:
     records: list[Record]  # sorted by id
     signatures: np.ndarray  # one for each record
     left_out: dict[str, list[LeftOut]]
+    named: dict[int, str]  # the records that `exclude` matches, with the pattern
+    idle_patterns: list[tuple[str, str]]  # each source's patterns that match no file
+    advice: list[str]
+
+
+class _Loaded(NamedTuple):
+    name: str
+    scans: list[Scan]
+    left_out: list[LeftOut]
+    named: dict[str, str]  # by id
+    idle_patterns: list[str]
     advice: list[str]
 
 
 def load_inputs(snapshots: list[Snapshot], kept: list[str], workspace: Workspace) -> Inputs:
     """`kept` names the sources that were not read from `raw` this time."""
-    scans = []
-    left_out = {}
-    advice = []
-    for snapshot in snapshots:
-        source = snapshot.source
-        source_scans = [_load_scan(name, workspace.cache) for name in snapshot.scans]
-        scans += source_scans
-        records = [record for scan in source_scans for record in scan.records]
-        records.sort(key=lambda record: record.path)
-        complete_labels(records, source)
-        files = snapshot.left_out + [file for scan in source_scans for file in scan.rejected]
-        left_out[source.name] = sorted(files, key=lambda file: file.path)
-
-        notes = [*snapshot.advice, *advise(source, records, files)]
-        if not records:
-            _refuse_to_drop(source.name, notes, workspace.earlier)
-            notes.append("no usable image was found.")
-        advice += [f"{source.name}: {note}" for note in notes]
-
-    records, signatures = _sorted_by_id(scans)
+    loaded = [_load_source(snapshot, workspace) for snapshot in snapshots]
+    advice = [text for source in loaded for text in source.advice]
+    records, signatures = _sorted_by_id([scan for source in loaded for scan in source.scans])
     if not records:
         raise UserError("\n".join(["There is no usable image to build from.", *advice]))
+    pattern_of = {row_id: pattern for source in loaded for row_id, pattern in source.named.items()}
+    named = {}
+    if pattern_of:
+        named = {n: pattern_of[each.id] for n, each in enumerate(records) if each.id in pattern_of}
     if kept:
         _use_stored_copies([record for record in records if record.source in kept], workspace)
     return Inputs(
         sources={snapshot.source.name: snapshot.source for snapshot in snapshots},
         records=records,
         signatures=signatures,
-        left_out=left_out,
+        left_out={source.name: source.left_out for source in loaded},
+        named=named,
+        idle_patterns=[(each.name, pattern) for each in loaded for pattern in each.idle_patterns],
         advice=advice,
     )
+
+
+def _load_source(snapshot: Snapshot, workspace: Workspace) -> _Loaded:
+    source = snapshot.source
+    scans = [_load_scan(name, workspace.cache) for name in snapshot.scans]
+    files = snapshot.left_out + [file for scan in scans for file in scan.rejected]
+    records = sorted((each for scan in scans for each in scan.records), key=lambda each: each.path)
+    excluded = _excluded_parts(snapshot, records)
+    named = {f"{source.name}/{path}": pattern for path, pattern in excluded.items()}
+    if excluded:
+        records = [record for record in records if record.path not in excluded]
+        for file in files:
+            if file.path in excluded:
+                file.reason = exclusion.EXCLUDED
+    complete_labels(records, source)
+
+    notes = [*snapshot.advice, *advise(source, records, files)]
+    notes += exclusion.advice_on(source.exclude, excluded)
+    if not records:
+        if not excluded:
+            _refuse_to_drop(source.name, notes, workspace.earlier)
+        notes.append("no usable image was found.")
+    return _Loaded(
+        name=source.name,
+        scans=scans,
+        left_out=sorted(files, key=lambda file: file.path),
+        named=named,
+        idle_patterns=[each for each in source.exclude if each not in excluded.values()],
+        advice=[f"{source.name}: {note}" for note in notes],
+    )
+
+
+def _excluded_parts(snapshot: Snapshot, records: list[Record]) -> dict[str, str]:
+    """Tiles exist only after the scan, so they are matched now: by their photo's name or their own."""
+    excluded = dict(snapshot.excluded)
+    if snapshot.source.tile and snapshot.source.exclude:
+        for record in records:
+            photo = record.path.rpartition("#")[0]
+            if photo in snapshot.excluded:
+                excluded[record.path] = snapshot.excluded[photo]
+        of_tiles = tuple(pattern for pattern in snapshot.source.exclude if "#x=" in pattern)
+        excluded |= exclusion.excluded_paths(of_tiles, {each.path: each.path for each in records})
+    return excluded
 
 
 def original_files(folder: DatasetFolder, ids: set[str]) -> Iterator[tuple[str, bytes]]:

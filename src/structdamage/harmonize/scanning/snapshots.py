@@ -6,18 +6,36 @@ from pathlib import Path
 import msgspec
 
 from structdamage.builders.declarations import SETTINGS_FILE
+from structdamage.builders.files.reference import FileRef
 from structdamage.builders.files.spool import Spool
-from structdamage.builders.files.walk import disk_files, globs, is_image
+from structdamage.builders.files.walk import disk_files, is_image
 from structdamage.builders.inventory import Inventory
 from structdamage.builders.read import read_source
 from structdamage.builders.sample import Sample
 from structdamage.dataset.source import Source
 from structdamage.errors import BadInput
 from structdamage.harmonize.records import LeftOut
+from structdamage.harmonize.scanning.exclusion import EXCLUDED, excluded_paths, names_the_file
 from structdamage.harmonize.scanning.scan import Scan, ScanTask, run_scan
 from structdamage.matching.batches import batches
 from structdamage.storage import Cache, code_version, digest
 from structdamage.workers import Workers
+
+# Stating a licence or a credit does not call for a new scan.
+_NEED_NO_SCAN = (
+    "license",
+    "attribution",
+    "notice",
+    "evidence",
+    "conflicts",
+    "permission",
+    "commercial_use",
+    "redistributable",
+    "exclude",
+    "split",
+    "config",
+    "mm_per_px",
+)
 
 
 class Snapshot(msgspec.Struct):
@@ -25,7 +43,9 @@ class Snapshot(msgspec.Struct):
 
     key: str  # of its files, its settings and our code
     code: str
-    source: Source
+    declared: Source
+    source: Source  # with what the files say of labels
+    excluded: dict[str, str]  # path -> the pattern that matches it
     scans: list[str]
     packs: list[str]
     left_out: list[LeftOut]
@@ -59,16 +79,18 @@ def take(folder: Path, source: Source, cache: Cache, workers: Workers) -> Snapsh
 
     spool = Spool(cache.folder)
     inventory = read_source(source, found, spool)
-    source = inventory.source  # readers add what the files say of labels
-    samples, left_out = _without_excluded(inventory)
-    tasks = _scan(source, samples, cache, workers)
+    excluded = _excluded(inventory, found)
+    samples, left_out = _to_scan(inventory, excluded)
+    tasks = _scan(inventory.source, samples, cache, workers)
     packs = sorted(spool.used)
     if source.tile:
         packs += [task.pack.name for task in tasks]
     snapshot = Snapshot(
         key=key,
         code=code_version(),
-        source=source,
+        declared=source,
+        source=inventory.source,
+        excluded=excluded,
         scans=[task.result.name for task in tasks],
         packs=packs,
         left_out=left_out,
@@ -78,21 +100,45 @@ def take(folder: Path, source: Source, cache: Cache, workers: Workers) -> Snapsh
     return snapshot
 
 
-def _without_excluded(inventory: Inventory) -> tuple[list[Sample], list[LeftOut]]:
-    """The samples to scan, and all other files."""
+def restated(snapshot: Snapshot, source: Source, cache: Cache) -> Snapshot | None:
+    """The snapshot under new settings, without its files; None if they call for a new scan."""
+    if _scan_rules(source) != _scan_rules(snapshot.declared):
+        return None
+    scans = filter(None, (cache.load(name, Scan) for name in snapshot.scans))
+    paths = [record.path for scan in scans for record in scan.records]
+    paths += [file.path for file in snapshot.left_out if file.is_image]
+    settings = {key: getattr(source, key) for key in _NEED_NO_SCAN}
+    snapshot = msgspec.structs.replace(
+        snapshot,
+        key=digest(snapshot.key, source),
+        declared=source,
+        source=msgspec.structs.replace(snapshot.source, **settings),
+        excluded=excluded_paths(source.exclude, {path: path for path in paths}),
+    )
+    cache.save(snapshot.name, snapshot)
+    return snapshot
+
+
+def _excluded(inventory: Inventory, found: list[tuple[str, FileRef | BadInput]]) -> dict[str, str]:
+    if not inventory.source.exclude:
+        return {}
+    disk_paths = {ref: path for path, ref in found if isinstance(ref, FileRef)}
+    on_disk = {
+        path: disk_paths.get(sample.image, path) for path, sample in inventory.samples.items()
+    }
+    return excluded_paths(inventory.source.exclude, on_disk)
+
+
+def _to_scan(inventory: Inventory, excluded: dict[str, str]) -> tuple[list[Sample], list[LeftOut]]:
+    """The samples to scan, and all other files. A withdrawn one is scanned, to find its copies."""
     left_out = [
         LeftOut(path=path, is_image=_was_picture(path, fault), reason=str(fault))
         for path, fault in inventory.skipped.items()
     ]
-    if not inventory.source.exclude:
-        return list(inventory.samples.values()), left_out
-    excluded = globs(inventory.source.exclude)
     samples = []
-    for sample in inventory.samples.values():
-        whole_file = sample.path.partition("#")[0]
-        if excluded.match(sample.path) or excluded.match(whole_file):
-            reason = f"excluded: by {SETTINGS_FILE}"
-            left_out.append(LeftOut(path=sample.path, is_image=True, reason=reason))
+    for path, sample in inventory.samples.items():
+        if path in excluded and not names_the_file(excluded[path], path):
+            left_out.append(LeftOut(path=path, is_image=True, reason=EXCLUDED))
         else:
             samples.append(sample)
     return samples, left_out
@@ -116,23 +162,13 @@ def _was_picture(path: str, problem: BadInput) -> bool:
 
 
 def _task(source: Source, samples: list[Sample], cache: Cache) -> ScanTask:
-    # Stating a licence or a credit does not call for a new scan.
-    rules = msgspec.structs.replace(
-        source,
-        license="",
-        attribution="",
-        evidence="",
-        conflicts=(),
-        permission="",
-        exclude=(),
-        commercial_use=None,
-        redistributable=None,
-        split=None,
-        config="",
-        mm_per_px=None,
-    )
-    key = digest(samples, rules, code_version(), os.fsencode(cache.folder))
+    key = digest(samples, _scan_rules(source), code_version(), os.fsencode(cache.folder))
     return ScanTask(source, samples, cache.folder / f"{key}.scan")
+
+
+def _scan_rules(source: Source) -> Source:
+    blank = Source(name=source.name)
+    return msgspec.structs.replace(source, **{key: getattr(blank, key) for key in _NEED_NO_SCAN})
 
 
 def _after_crash(task: ScanTask, workers: Workers) -> None:

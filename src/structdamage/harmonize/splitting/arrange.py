@@ -112,6 +112,10 @@ def _hidden_splits(
 ) -> list[Past]:
     """What was dealt to pictures that now show another split, or none."""
     hidden = []
+    in_rows = {member for row in rows for member in row.members}
+    for index, past in enumerate(earlier.of_records):
+        if index not in in_rows and past and past.dealt:
+            hidden.append(remembered(inputs, index, past.dealt))
     for place, row in enumerate(rows):
         for member in row.members:
             is_pinned = mode == "official" or inputs.sources[inputs.records[member].source].split

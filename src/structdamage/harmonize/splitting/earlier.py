@@ -4,11 +4,9 @@ The manifest tells it for the rows of the earlier dataset. `former-splits.parque
 rest: pictures that were absent, unlabelled or under an official or pinned split.
 """
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
-import numpy as np
 import pyarrow as pa
 
 from structdamage.dataset.content import content_key
@@ -19,8 +17,8 @@ from structdamage.dataset.views import UNLABELLED
 from structdamage.errors import UserError
 from structdamage.harmonize.scanning.inputs import Inputs
 from structdamage.harmonize.workspace import Workspace
+from structdamage.matching.recognition import recognised, short_signature
 
-_SIDE = 16  # of the signature; enough to know a picture again
 _SCHEMA = pa.schema(
     {"content": pa.string(), "id": pa.string(), "split": pa.string(), "signature": pa.binary()}
 )
@@ -54,9 +52,10 @@ def recall(inputs: Inputs, workspace: Workspace) -> Earlier:
 
     unknown = [index for index, past in enumerate(of_records) if past is None]
     found = set()
-    for index, past in _by_signature(unknown, inputs, gone):
-        of_records[index] = past
-        found.add(past.content)
+    signatures = {content: past.signature for content, past in gone.items() if past.signature}
+    for place, content in recognised(inputs.signatures[unknown], signatures):
+        of_records[unknown[place]] = gone[content]
+        found.add(content)
     by_id = {past.id: past for past in gone.values() if past.content not in found}
     for index in unknown:
         namesake = by_id.get(inputs.records[index].id)
@@ -73,7 +72,7 @@ def remembered(inputs: Inputs, index: int, split: str) -> Past:
         content=content_key(record.id, record.source_sha256),
         id=record.id,
         dealt=split,
-        signature=inputs.signatures[index, :_SIDE, :_SIDE].tobytes(),
+        signature=short_signature(inputs.signatures[index]),
     )
 
 
@@ -125,22 +124,4 @@ def _add_signatures(pasts: list[Past], workspace: Workspace) -> None:
     place_of = {name: place for place, name in enumerate(ids)}
     for past in pasts:
         if past.id in place_of:
-            past.signature = signatures[place_of[past.id], :_SIDE, :_SIDE].tobytes()
-
-
-def _by_signature(
-    unknown: list[int], inputs: Inputs, gone: dict[str, Past]
-) -> Iterator[tuple[int, Past]]:
-    signatures = {content: past.signature for content, past in gone.items() if past.signature}
-    if not unknown or not signatures:
-        return
-    from structdamage.matching.lookup import Collection, Queries, look_up
-
-    values = np.frombuffer(b"".join(signatures.values()), np.int8).reshape(-1, _SIDE, _SIDE)
-    collection = Collection(ids_with_key={}, ids=list(signatures), signatures=values)
-    queries = Queries(keys=[], signatures=inputs.signatures[unknown, :_SIDE, :_SIDE])
-    best = {}
-    for match in reversed(look_up(queries, collection)):
-        if match.is_same:
-            best[unknown[match.query]] = gone[match.id]
-    yield from best.items()
+            past.signature = short_signature(signatures[place_of[past.id]])

@@ -63,6 +63,8 @@ def links_by_name(
     latest: dict[tuple[str, Kind, str], int] = {}
     row_of = {member: place for place, row in enumerate(rows) for member in row.members}
     for index, record in enumerate(records):
+        if index not in row_of:  # it is withdrawn
+            continue
         for kind, name in _names(record, sources[record.source]):
             key = record.source, kind, name
             if key in latest:
