@@ -23,7 +23,7 @@ _EQUAL_UP_TO = 2  # levels
 _ROUNDING = 1.0  # the usual error of whole levels, and of an earlier save at high quality
 _NOISE_SLACK = 1.25
 _PEAK_PER_NOISE = 5.0
-_PEAK_FLOOR = 4.0
+_PEAK_FLOOR = 3.0
 _SHADING = 3 * _BLOCK  # a tone curve fits a block's mean no better
 # Shares of a block's own contrast
 _MOST_TONE_ERROR = 0.08
