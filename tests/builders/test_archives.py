@@ -2,16 +2,20 @@
 
 import io
 import os
+import shutil
+import stat
 import struct
 import sys
+import tarfile
 import unicodedata
+import warnings
 import zipfile
 import zlib
 
 import inflate64
 import py7zr
 import pytest
-from helpers import build_own, photo, tarred, tiles, within, write, zipped
+from helpers import build_own, photo, tarred, tiles, within, write, yolo, zipped
 
 from structdamage import UserError
 from structdamage.builders.files import spool
@@ -52,7 +56,7 @@ def seven_zip(files):
     return buffer.getvalue()
 
 
-def rar(files):
+def rar(files, member_flags=0):
     """RAR 4 with stored members: no free tool writes one."""
 
     def block(kind, flags, body=b""):
@@ -72,7 +76,8 @@ def rar(files):
             len(name),
             0o100644,
         )
-        archive += block(0x74, 0x8000, struct.pack("<IIBIIBBHI", *fields) + name.encode()) + data
+        header = struct.pack("<IIBIIBBHI", *fields) + name.encode()
+        archive += block(0x74, 0x8000 | member_flags, header) + data
     return archive + block(0x7B, 0x4000)
 
 
@@ -122,12 +127,104 @@ def test_offsets_that_wrap_at_4_gib(tmp_path):
     assert_has_the_files(build_own(tmp_path, {}))
 
 
-def test_names_in_another_encoding_are_asked_for_not_guessed(tmp_path):
-    files = {"a.zip": joined(by_hand({"裂缝/1.jpg".encode("gbk"): photo(1)}))}
-    with pytest.raises(UserError, match='name_encoding = "gbk"'):
-        build_own(tmp_path, files)
+def tar_of(*entries, **options):
+    """Each entry is a name and its content, or a name, a type and what it links to."""
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w", **options) as archive:
+        for name, *rest in entries:
+            header = tarfile.TarInfo(name)
+            content = b""
+            if len(rest) == 1:
+                (content,) = rest
+                header.size = len(content)
+            else:
+                header.type, header.linkname = rest
+            archive.addfile(header, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def zip_of(*entries):
+    with (
+        zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive,
+        warnings.catch_warnings(action="ignore"),  # of repeated names
+    ):
+        for name, content in entries:
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def test_a_zip_with_names_in_its_standard_encoding(tmp_path):
+    files = {"a.zip": joined(by_hand({"Cracked/Brücke.jpg".encode("cp437"): photo(1)}))}
+    assert build_own(tmp_path, files)["Cracked/Brücke.jpg"].damaged
+
+
+GBK_ARCHIVES = {
+    "a.zip": joined(by_hand({"裂缝/1.jpg".encode("gbk"): photo(1)})),
+    "a.tar": tar_of(("裂缝/1.jpg", photo(1)), format=tarfile.GNU_FORMAT, encoding="gbk"),
+}
+
+
+@pytest.mark.parametrize("name", GBK_ARCHIVES)
+def test_names_in_another_encoding_decide_nothing_until_it_is_stated(tmp_path, name):
+    built = build_own(tmp_path, {name: GBK_ARCHIVES[name]})
+    assert [row.damaged for row in built.rows.values()] == [None]
+    assert f"{name}: the names inside are not in utf-8" in built.advice
+    assert 'name_encoding = "gbk"' in built.advice
+
     built = build_own(tmp_path, {}, 'name_encoding = "gbk"\n[labels]\n"裂缝" = "crack"')
     assert built["裂缝/1.jpg"].damaged
+    assert "name_encoding" not in built.advice
+
+
+@pytest.mark.parametrize("kind", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_utf_8_names_in_a_tar(tmp_path, kind):
+    built = build_own(tmp_path, {"a.tar": tar_of(("Cracked/Brücke.jpg", photo(1)), format=kind)})
+    assert list(built.rows) == ["mine/Cracked/Brücke.jpg"]
+    assert "name_encoding" not in built.advice
+
+
+def test_links_in_a_tar_are_followed_or_accounted_for(tmp_path):
+    archive = tar_of(
+        ("images/early.jpg", tarfile.SYMTYPE, "../images/1.jpg"),
+        ("./images/1.jpg", photo(1)),
+        ("images/hard.jpg", tarfile.LNKTYPE, "images/1.jpg"),
+        ("images/2.jpg", photo(2)),
+        ("labels/1.txt", yolo().encode()),
+        ("labels/2.txt", tarfile.LNKTYPE, "labels/1.txt"),
+        ("classes.txt", b"crack"),
+        ("images/outside.jpg", tarfile.SYMTYPE, "../../elsewhere.jpg"),
+        ("images/circle.jpg", tarfile.SYMTYPE, "circle.jpg"),
+        ("images/pipe.jpg", tarfile.FIFOTYPE, ""),
+    )
+    built = build_own(tmp_path, {"a.tar": archive})
+    assert built["images/2.jpg"].types == ["crack"]
+    for name in ("early", "hard"):
+        assert built.entry(f"images/{name}.jpg").duplicate_of == "mine/images/1.jpg"
+    for name in ("outside", "circle", "pipe"):
+        assert built.entry(f"images/{name}.jpg").status == "rejected"
+
+
+def test_a_link_in_a_zip_is_followed(tmp_path):
+    link = zipfile.ZipInfo("Cracked/link.jpg")
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    built = build_own(tmp_path, {"a.zip": zip_of(("Cracked/1.jpg", photo(1)), (link, "1.jpg"))})
+    assert built.entry("Cracked/link.jpg").duplicate_of == "mine/Cracked/1.jpg"
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.zip", zip_of), ("a.tar", tar_of)])
+def test_each_use_of_a_repeated_name_is_accounted_for(tmp_path, name, pack):
+    archive = pack(*[("Cracked/1.jpg", photo(seed)) for seed in (1, 2, 2)])
+    built = build_own(tmp_path, {name: archive})
+    assert built["Cracked/1.jpg"].image["bytes"] == photo(2)
+    assert built.entry("Cracked/1~.jpg").status == "rejected"
+    assert built.entry("Cracked/1~~.jpg").reason.startswith("same-file")
+    assert "holds a later Cracked/1.jpg" in built.advice
+
+
+@pytest.mark.parametrize("rest", [b"", b"Cracked/3", b"x" * 2048], ids=["none", "part", "damaged"])
+def test_a_tar_that_breaks_off_at_a_header_is_not_taken_for_whole(tmp_path, rest):
+    first_member = tar_of(("notes.txt", bytes(512)))[:1024]
+    built = build_own(tmp_path, FILES | {"cut.tar": first_member + rest})
+    assert built.entry("cut.tar").reason.startswith("corrupt-archive")
 
 
 def test_names_are_nfc_and_always_text(tmp_path):
@@ -189,9 +286,45 @@ def test_bad_archives_are_named_and_the_rest_is_built(tmp_path, monkeypatch):
     assert codes == ["corrupt-archive"] * 4 + ["too-large"] * 2 + ["corrupt-member"]
 
 
+@pytest.fixture(params=["libarchive", "bsdtar", "tar.exe"])
+def unpacker(request, tmp_path, monkeypatch):
+    """The library, its program, and that program where Windows has it."""
+    if request.param == "libarchive":
+        return
+    bsdtar = shutil.which("bsdtar") or pytest.skip("bsdtar is not installed")
+    monkeypatch.setitem(sys.modules, "libarchive", None)
+    if request.param == "tar.exe":
+        (tmp_path / "System32").mkdir()
+        (tmp_path / "System32/tar.exe").symlink_to(bsdtar)
+        monkeypatch.setenv("SYSTEMROOT", str(tmp_path))
+        monkeypatch.setenv("PATH", "")
+
+
+@pytest.mark.parametrize("name", ["a.rar", "a.7z", "bzip2.zip", "rar-inside.zip"])
+def test_each_unpacker_gives_the_rows_of_the_folder(tmp_path, unpacker, name):
+    assert_has_the_files(build_own(tmp_path, {name: ARCHIVES[name]}))
+
+
+def test_a_whole_rar_that_cannot_be_read_is_not_called_malformed(tmp_path, unpacker):
+    packed = seven_zip(tiles([7]))
+    bad = {
+        "solid.rar": rar(tiles([7]), member_flags=0x10),
+        "damaged.7z": packed[:100] + bytes(50) + packed[150:],
+        "cut.rar": rar(tiles([7]))[:-900],
+    }
+    built = build_own(tmp_path, FILES | bad)
+    assert_has_the_files(built)
+    assert built.entry("solid.rar").reason.startswith("unsupported-archive")
+    assert "unpack it with 7-Zip" in built.advice
+    assert built.entry("cut.rar").reason.startswith("corrupt-archive")
+    assert built.entry("damaged.7z").reason.startswith("corrupt-archive")
+
+
 def test_a_missing_rar_backend_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "libarchive", None)
-    with pytest.raises(UserError, match="apt install libarchive"):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("SYSTEMROOT", raising=False)
+    with pytest.raises(UserError, match="mine/a.rar needs libarchive.*apt install.*Windows"):
         build_own(tmp_path, {"a.rar": ARCHIVES["a.rar"]})
 
 

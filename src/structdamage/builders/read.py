@@ -26,6 +26,7 @@ def read_source(source: Source, found: list[Listed], spool: Spool) -> Inventory:
         reader.read(inventory, reader.claims(inventory))
     split_lists.read(inventory)
     inventory.skipped |= walk.problems
+    inventory.advice += walk.advice
     _skip_unread(inventory)
     return inventory
 

@@ -1,26 +1,37 @@
 """List the files in an archive. Zips are read in place; the other kinds go through the spool."""
 
-import io
 import lzma
 import os
 import re
+import stat
 import struct
 import tarfile
 import zipfile
 import zlib
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
-from structdamage.builders.files.reference import DEFLATE, DEFLATE64, STORED, ZIP_HEADER, FileRef
-from structdamage.builders.files.spool import Members, Spool
+from structdamage.builders.files import streams
+from structdamage.builders.files.entries import Entry, Listed, files_of
+from structdamage.builders.files.reference import (
+    DEFLATE,
+    DEFLATE64,
+    STORED,
+    ZIP_HEADER,
+    FileRef,
+    Window,
+)
+from structdamage.builders.files.spool import Spool
 from structdamage.errors import BadInput, UserError
 
 ARCHIVE_SUFFIX = re.compile(r"\.(zip|7z|rar|tar|tgz|tbz2|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 _ZIP_OFFSET_WRAP = 1 << 32
 _ZIP_ENCRYPTED_FLAG = 0x1
 _ZIP_UTF8_FLAG = 0x800
-_BLOCK_BYTES = 1 << 20
-_UNDECODABLE_BYTE = re.compile("[\udc80-\udcff]")  # as `os.fsdecode` escapes it
+_ZIP_ENCODING = "cp437"  # by the zip specification, of names without the UTF-8 flag
+_MAX_LINK_BYTES = 4096
+_UNDECODABLE_BYTE = re.compile("[\ud800-\udfff]")  # as `os.fsdecode` escapes it
+_ESCAPED_BYTE = re.compile("%[89A-F][0-9A-F]")  # as `readable_name` writes it
 _MALFORMED = (
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -29,66 +40,91 @@ _MALFORMED = (
     lzma.LZMAError,
     struct.error,
     NotImplementedError,
+    UnicodeDecodeError,
 )
 
 
-def members(archive: FileRef, spool: Spool, *, name: str, encoding: str) -> dict[str, FileRef]:
+class Content(NamedTuple):
+    files: list[Listed]  # by the names that the archive states
+    odd_name: str | None  # an example, if names were not in the encoding that was expected
+
+
+def members(archive: FileRef, spool: Spool, *, name: str, encoding: str) -> Content:
     """Its kind is told by content. `name` is for messages; `encoding` is that of its names."""
     try:
         start = next(archive.blocks(), b"")
         if start.startswith(b"PK"):
-            return _zip_members(_seekable(archive, spool), spool, encoding)
-        if start.startswith((b"Rar!", b"7z\xbc\xaf")):
-            return spool.unpack(archive, lambda: _libarchive_members(_seekable(archive, spool)))
+            return _zip_content(spool.seekable(archive), spool, encoding)
         if start.lstrip().startswith(b"<"):
             raise BadInput(
                 "corrupt-archive", "a web page, not an archive; download it in a browser"
             )
-        return spool.unpack(archive, partial(_tar_members, archive, encoding), settings=encoding)
-    except UnicodeDecodeError as error:
+        is_tar = not start.startswith((b"Rar!", b"7z\xbc\xaf"))
+        return _streamed_content(archive, spool, encoding, is_tar=is_tar)
+    except streams.NoUnpacker as error:
         raise UserError(
-            f"{name}: the file names inside are not in {encoding}. State their encoding in"
-            ' source.toml: name_encoding = "gbk" (Chinese), "cp932" (Japanese) or "cp437" (Western).'
+            f"{name} needs libarchive or its bsdtar: apt install libarchive13, dnf install"
+            " libarchive, or conda install libarchive. macOS has it, and so has Windows since 10,"
+            " as System32\\tar.exe. Or put the unpacked folder in place of the archive."
         ) from error
     except _MALFORMED as error:
-        raise _malformed(error) from error
+        raise streams.malformed(error) from error
 
 
-def _malformed(error: object) -> BadInput:
-    return BadInput(
-        "corrupt-archive",
-        f"malformed or cut short ({error}); finish the download, or put the unpacked folder here",
-    )
+def _streamed_content(archive: FileRef, spool: Spool, encoding: str, *, is_tar: bool) -> Content:
+    decode = partial(_decoded_name, encoding=encoding)
+
+    def stream() -> streams.Stream:
+        if is_tar:
+            return streams.tar_stream(archive.stream(), decode)
+        return streams.libarchive_stream(archive, spool, decode)
+
+    entries = streams.spooled(archive, spool, stream, key=encoding)
+    odd_names = (entry.name for entry in entries if _ESCAPED_BYTE.search(entry.name))
+    return Content(files_of(entries), odd_name=next(odd_names, None))
 
 
-def _seekable(archive: FileRef, spool: Spool) -> FileRef:
-    if archive.zip_method in (None, STORED):
-        return archive
-    return spool.whole(archive)
+def _decoded_name(name: bytes, encoding: str) -> str:
+    return readable_name(name.decode(encoding, errors="surrogateescape"))
 
 
-def _zip_members(archive: FileRef, spool: Spool, encoding: str) -> dict[str, FileRef]:
-    with _Window(archive) as window:
+def _zip_content(archive: FileRef, spool: Spool, encoding: str) -> Content:
+    try:
+        return _zip_content_in(encoding, archive, spool)
+    except UnicodeDecodeError:
+        files = _zip_content_in(_ZIP_ENCODING, archive, spool).files
+        odd_names = (name for name, _ in files if not name.isascii())
+        return Content(files, odd_name=next(odd_names, None))
+
+
+def _zip_content_in(encoding: str, archive: FileRef, spool: Spool) -> Content:
+    with Window(archive) as window:
         listed = zipfile.ZipFile(window, metadata_encoding=encoding).infolist()
-        entries = [entry for entry in listed if not entry.filename.endswith(("/", "\\"))]
-        if any(entry.flag_bits & _ZIP_ENCRYPTED_FLAG for entry in entries):
-            raise BadInput("encrypted-archive", "it needs a password; put the unpacked folder here")
-        if any(entry.compress_type not in (STORED, DEFLATE, DEFLATE64) for entry in entries):
-            return spool.unpack(archive, partial(_libarchive_members, archive))
-        return {
-            entry.filename: FileRef(
-                container=archive.container,
-                size_bytes=entry.file_size,
-                stamp=entry.CRC,
-                offset=window.start + _header_offset(entry, window, encoding),
-                zip_method=entry.compress_type,
-                packed_size_bytes=entry.compress_size,
-            )
-            for entry in entries
-        }
+        infos = [info for info in listed if not info.filename.endswith(("/", "\\"))]
+        if any(info.flag_bits & _ZIP_ENCRYPTED_FLAG for info in infos):
+            raise streams.encrypted()
+        if any(info.compress_type not in (STORED, DEFLATE, DEFLATE64) for info in infos):
+            return _streamed_content(archive, spool, encoding, is_tar=False)
+        entries = [_zip_entry(info, archive, window, encoding) for info in infos]
+    return Content(files_of(entries), odd_name=None)
 
 
-def _header_offset(entry: zipfile.ZipInfo, window: "_Window", encoding: str) -> int:
+def _zip_entry(info: zipfile.ZipInfo, archive: FileRef, window: Window, encoding: str) -> Entry:
+    file = FileRef(
+        container=archive.container,
+        size_bytes=info.file_size,
+        stamp=info.CRC,
+        offset=window.start + _header_offset(info, window, encoding),
+        zip_method=info.compress_type,
+        packed_size_bytes=info.compress_size,
+    )
+    unix_mode = info.external_attr >> 16
+    if stat.S_ISLNK(unix_mode) and file.size_bytes <= _MAX_LINK_BYTES:
+        return Entry(info.filename, "symbolic link", target=_decoded_name(file.read(), encoding))
+    return Entry(info.filename, file=file)
+
+
+def _header_offset(entry: zipfile.ZipInfo, window: Window, encoding: str) -> int:
     """Old zip tools let offsets wrap at 4 GiB (CODEBRIM): find the header that has this name."""
     stated_offset = entry.header_offset
     if window.size_bytes > _ZIP_OFFSET_WRAP:
@@ -103,32 +139,6 @@ def _header_offset(entry: zipfile.ZipInfo, window: "_Window", encoding: str) -> 
     return min(max(stated_offset, 0), window.size_bytes)
 
 
-def _tar_members(archive: FileRef, encoding: str) -> Members:
-    stream = archive.stream()
-    with tarfile.open(fileobj=stream, mode="r|*", encoding=encoding, errors="strict") as tar:
-        for entry in tar:
-            file = tar.extractfile(entry) if entry.isfile() else None
-            if file:
-                yield entry.name, iter(partial(file.read, _BLOCK_BYTES), b"")
-
-
-def _libarchive_members(archive: FileRef) -> Members:
-    try:
-        import libarchive
-    except (ImportError, OSError, AttributeError, TypeError) as error:
-        raise UserError(
-            "RAR and 7z archives need libarchive: apt install libarchive13, or brew install"
-            " libarchive. Or unpack them yourself."
-        ) from error
-    try:
-        with _Window(archive) as window, libarchive.stream_reader(window) as entries:
-            for entry in entries:
-                if entry.isfile:
-                    yield readable_name(entry.pathname), entry.get_blocks(_BLOCK_BYTES)
-    except libarchive.ArchiveError as error:
-        raise _malformed(error.msg) from error
-
-
 def readable_name(name: str | bytes) -> str:
     """A file name as valid text, whatever bytes it is made of."""
     return _UNDECODABLE_BYTE.sub(_percent_escape, os.fsdecode(name))
@@ -137,39 +147,3 @@ def readable_name(name: str | bytes) -> str:
 def _percent_escape(match: re.Match[str]) -> str:
     byte = ord(match[0]) & 0xFF
     return f"%{byte:02X}"
-
-
-class _Window(io.RawIOBase):
-    """An uncompressed file inside another, as a file of its own."""
-
-    def __init__(self, ref: FileRef) -> None:
-        self.start = ref.start()
-        self.size_bytes = ref.size_bytes
-        self._position = 0
-        self._file = io.FileIO(ref.container)
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        if whence == os.SEEK_CUR:
-            offset += self._position
-        elif whence == os.SEEK_END:
-            offset += self.size_bytes
-        self._position = max(0, offset)
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        position = min(self._position, self.size_bytes)
-        unread_bytes = self.size_bytes - position
-        self._file.seek(self.start + position)
-        count = self._file.readinto(memoryview(buffer)[:unread_bytes])
-        self._position += count
-        return count
-
-    def close(self) -> None:
-        self._file.close()
-        super().close()

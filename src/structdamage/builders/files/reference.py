@@ -21,6 +21,7 @@ DEFLATE = 8
 DEFLATE64 = 9
 ZIP_HEADER = struct.Struct("<4s22xHH")  # signature, length of the name, length of the extras
 _BLOCK_BYTES = 1 << 16
+_COMPARED_BYTES = 1 << 20
 _FILES_AHEAD = 32
 _MAX_BYTES_AHEAD = 1 << 20  # larger files are read ahead by the system anyway
 
@@ -119,6 +120,20 @@ def on_disk(path: str | os.PathLike[str], status: os.stat_result | None = None) 
     return FileRef(os.fsencode(path), status.st_size, stamp)
 
 
+def same_content(first: FileRef, second: FileRef) -> bool:
+    if first.size_bytes != second.size_bytes:
+        return False
+    first_stream = first.stream()
+    second_stream = second.stream()
+    try:
+        while block := first_stream.read(_COMPARED_BYTES):
+            if block != second_stream.read(len(block)):
+                return False
+    except BadInput:
+        return False
+    return True
+
+
 def read_ahead(refs: Iterable[FileRef]) -> Iterator[Callable[[], bytes]]:
     """Each file's `read`, with the disk already at work on the next few.
 
@@ -186,3 +201,39 @@ class _Stream(io.RawIOBase):
         buffer[:count] = self._unread[:count]
         self._unread = self._unread[count:]
         return count
+
+
+class Window(io.RawIOBase):
+    """An uncompressed file inside another, as a file of its own."""
+
+    def __init__(self, ref: FileRef) -> None:
+        self.start = ref.start()
+        self.size_bytes = ref.size_bytes
+        self._position = 0
+        self._file = io.FileIO(ref.container)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence == os.SEEK_CUR:
+            offset += self._position
+        elif whence == os.SEEK_END:
+            offset += self.size_bytes
+        self._position = max(0, offset)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        position = min(self._position, self.size_bytes)
+        unread_bytes = self.size_bytes - position
+        self._file.seek(self.start + position)
+        count = self._file.readinto(memoryview(buffer)[:unread_bytes])
+        self._position += count
+        return count
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from structdamage.builders.files.reference import FileRef
+from structdamage.builders.files.reference import STORED, FileRef
 from structdamage.errors import BadInput
 from structdamage.storage import Cache, code_version, digest, whole_file
 
@@ -55,6 +55,19 @@ class Spool:
             index = write_pack(pack, members(), limit_bytes)
             self._cache.save(index_name, index)
         return {name: in_pack(pack, *place) for name, place in index.items()}
+
+    def seekable(self, ref: FileRef) -> FileRef:
+        """The same content, uncompressed."""
+        return ref if ref.zip_method in (None, STORED) else self.whole(ref)
+
+    def as_file(self, ref: FileRef) -> str:
+        """The path of a file with just this content, for code that cannot read a part of one."""
+        path = os.fsdecode(ref.container)
+        is_whole_file = ref.zip_method is None and not ref.offset
+        # OpenCV cannot take a name that is not valid text.
+        if is_whole_file and path.isprintable() and os.path.getsize(path) == ref.size_bytes:
+            return path
+        return os.fsdecode(self.whole(ref).container)
 
     def whole(self, ref: FileRef) -> FileRef:
         """The same content as a plain file of its own."""

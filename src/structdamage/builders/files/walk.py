@@ -8,7 +8,10 @@ from fnmatch import translate
 from pathlib import Path
 
 from structdamage.builders.files.archives import ARCHIVE_SUFFIX, members, readable_name
+from structdamage.builders.files.entries import Listed as Listed
+from structdamage.builders.files.entries import with_tilde
 from structdamage.builders.files.reference import FileRef, on_disk
+from structdamage.builders.files.reference import same_content as same_content
 from structdamage.builders.files.spool import Spool
 from structdamage.dataset.source import Source
 from structdamage.errors import BadInput, UserError
@@ -33,9 +36,6 @@ IMAGE_SUFFIXES = (
 )
 MAX_ARCHIVE_DEPTH = 5
 _JUNK = re.compile(r"(?:^|/)(?:\.|__MACOSX/|@eaDir/|Thumbs\.db$|desktop\.ini$|~\$)")
-_BLOCK_BYTES = 1 << 20
-
-Listed = tuple[str, FileRef | BadInput]  # a path, and its file or why that cannot be read
 
 
 def is_image(path: str) -> bool:
@@ -98,6 +98,7 @@ class Walk:
     def __init__(self, source: Source, spool: Spool) -> None:
         self.files: dict[str, FileRef] = {}
         self.problems: dict[str, BadInput] = {}
+        self.advice: list[str] = []
         self._source = source
         self._spool = spool
         in_any_folder = [f"*/{pattern}" for pattern in source.skip]
@@ -108,40 +109,53 @@ class Walk:
         archives = []
         for path, ref in listing:
             if is_junk(path):
-                self.problems[path] = BadInput("system-file", "left by an operating system or tool")
+                self._leave_out(
+                    path, BadInput("system-file", "left by an operating system or tool")
+                )
             elif isinstance(ref, BadInput):
-                self.problems[path] = ref
+                self._leave_out(path, ref)
             elif self._source.skip and self._skip.match(path):
-                self.problems[path] = BadInput("not-used", "no part of the data")
+                self._leave_out(path, BadInput("not-used", "no part of the data"))
             elif ARCHIVE_SUFFIX.search(path):
                 archives.append((path, ref))
             else:
                 while path in self.files:  # names that differ only in Unicode form
-                    path = _with_tilde(path)
+                    path = with_tilde(path)
                 self.files[path] = ref
         # Archives come last, so that what has been unpacked beside them is known.
         for path, ref in archives:
             try:
                 self._add_archive(path, ref, depth)
             except BadInput as problem:
-                self.problems[path] = problem
+                self._leave_out(path, problem)
+
+    def _leave_out(self, path: str, problem: BadInput) -> None:
+        while path in self.problems:  # two archives may hold the same path
+            path = with_tilde(path)
+        self.problems[path] = problem
 
     def _add_archive(self, path: str, archive: FileRef, depth: int) -> None:
         if depth >= MAX_ARCHIVE_DEPTH:
             raise BadInput(
                 "too-large", f"archives nested over {MAX_ARCHIVE_DEPTH} deep; unpack some"
             )
-        by_stated_name = members(
+        stated = members(
             archive,
             self._spool,
             name=f"{self._source.name}/{path}",
             encoding=self._source.name_encoding,
         )
-        content = [(clean_path(name), member) for name, member in by_stated_name.items()]
+        if stated.odd_name:
+            self.advice.append(
+                f"{path}: the names inside are not in {self._source.name_encoding}, so one was"
+                f" read as {stated.odd_name}. If that is wrong, state their encoding in source.toml:"
+                ' name_encoding = "gbk" (Chinese), "cp932" (Japanese) or "cp437" (Western).'
+            )
+        content = [(clean_path(name), member) for name, member in stated.files]
         content.sort(key=lambda named: named[0])
         self.add(self._placed(content, archive_path=path), depth + 1)
 
-    def _placed(self, content: list[tuple[str, FileRef]], archive_path: str) -> list[Listed]:
+    def _placed(self, content: list[Listed], archive_path: str) -> list[Listed]:
         """The members of an archive, at the paths that unpacking it would give them."""
         beside = archive_path[: archive_path.rfind("/") + 1]
         namesake_folder = ARCHIVE_SUFFIX.sub("/", archive_path)
@@ -154,29 +168,14 @@ class Walk:
         ]
         # As desktops do: loose images get a folder of the archive's name, which may be a class.
         has_loose_images = any("/" not in name and is_image(name) for name, _ in content)
-        collides = any(beside + name in self.files for name, _ in new_content)
+        collides = any(
+            beside + name in self.files and isinstance(member, FileRef)
+            for name, member in new_content
+        )
         prefix = namesake_folder if has_loose_images or collides else beside
         return [(prefix + name, member) for name, member in new_content]
 
-    def _holds(self, path: str, member: FileRef) -> bool:
+    def _holds(self, path: str, member: FileRef | BadInput) -> bool:
+        if isinstance(member, BadInput):
+            return False
         return path in self.files and same_content(self.files[path], member)
-
-
-def _with_tilde(path: str) -> str:
-    """`a.jpg` becomes `a~.jpg`."""
-    stem, dot, suffix = path.rpartition(".")
-    return f"{stem}~.{suffix}" if dot else f"{path}~"
-
-
-def same_content(first: FileRef, second: FileRef) -> bool:
-    if first.size_bytes != second.size_bytes:
-        return False
-    first_stream = first.stream()
-    second_stream = second.stream()
-    try:
-        while block := first_stream.read(_BLOCK_BYTES):
-            if block != second_stream.read(len(block)):
-                return False
-    except BadInput:
-        return False
-    return True
