@@ -1,7 +1,7 @@
 """The images in the files and folders that a user names on the command line."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,21 +22,41 @@ class FoundPhotos(NamedTuple):
     unreadable: dict[str, str]  # why, by path
 
 
-def find_photos(paths: Location | Iterable[Location]) -> FoundPhotos:
-    """Each file once, however many of the paths hold it."""
+def find_photos(paths: Location | Iterable[Location], *, keep_links: bool = False) -> FoundPhotos:
+    """Each file once, however many paths and links lead to it; by its real name, if that is there.
+
+    With `keep_links`, each of a file's names is a photo: for work that owes each name a result.
+    """
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
     given_paths = [str(path) for path in paths]
-    by_real_path: dict[bytes, Photo] = {}
+    by_identity: dict[Hashable, Photo] = {}
     unreadable: dict[str, str] = {}
     for given_path in given_paths:
         found = _photos_at(given_path)
         for photo in found.photos:
-            by_real_path.setdefault(photo.file.container, photo)
+            identity = photo.file.container if keep_links else _identity(photo.file)
+            first = by_identity.setdefault(identity, photo)
+            if first is not photo and _is_through_link(first) and not _is_through_link(photo):
+                by_identity[identity] = photo
         unreadable |= found.unreadable
-    if not by_real_path:
+    if not by_identity:
         raise UserError(f"There are no images in {', '.join(given_paths)}.")
-    return FoundPhotos(photos=list(by_real_path.values()), unreadable=unreadable)
+    return FoundPhotos(photos=list(by_identity.values()), unreadable=unreadable)
+
+
+def _identity(file: FileRef) -> Hashable:
+    """The same for all names of one file: links of both kinds, and spellings that a disk ignores."""
+    status = os.stat(file.container)
+    if not status.st_ino:  # some network drives do not number their files
+        return os.path.realpath(file.container)
+    return status.st_dev, status.st_ino, status.st_size
+
+
+def _is_through_link(photo: Photo) -> bool:
+    """Below the folder that was named, which may itself be reached through one."""
+    real_path = os.path.realpath(photo.file.container)
+    return os.path.islink(photo.path) or real_path != photo.file.container
 
 
 def _photos_at(given_path: str) -> FoundPhotos:
