@@ -121,7 +121,7 @@ def test_voc_size(stated, expected):
         ("", "not valid XML"),
         ("<annotations/>", "its root is <annotations>"),
         (voc_text(" "), "has no <name>"),
-        (voc_text("crack", corners=(1, 2, 3)), "None is not a coordinate"),
+        (voc_text("crack", corners=(1, 2, 3)), "has no <ymax>"),
     ],
 )
 def test_voc_faults(text, message):

@@ -1,5 +1,6 @@
 """Load declarations: the catalogue's, and the `source.toml` that adds or overrides one."""
 
+import os
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,8 @@ from structdamage.dataset.source import Source
 from structdamage.errors import UserError, suggest
 
 _CATALOGUE = Path(__file__).parent / "catalogue"
+# What comes of saving it where suffixes are hidden
+_MISNAMED_SETTINGS = (f"{SETTINGS_FILE}.txt", f"{SETTINGS_FILE}.toml")
 
 
 def catalogue_names() -> list[str]:
@@ -43,10 +46,8 @@ def sources(name: str | None = None) -> list[Source]:
 def declared(folder: Path) -> Source:
     """The declaration that applies to a folder of `--raw`."""
     entry = _catalogue_entry(folder.name)
-    path = folder / SETTINGS_FILE
-    if not path.exists():
-        if (folder / f"{SETTINGS_FILE}.txt").exists():
-            raise UserError(f"{path}.txt: rename it to {SETTINGS_FILE}, or it has no effect.")
+    path = settings_file(folder)
+    if path is None:
         return msgspec.convert(entry, Source)
     written = _read_toml(path)
     try:
@@ -54,6 +55,20 @@ def declared(folder: Path) -> Source:
     except (msgspec.ValidationError, UserError) as error:
         message = str(error).replace("`$.", "`")  # msgspec writes the key `tile` as `$.tile`
         raise UserError(f"{path}: {message}") from error
+
+
+def settings_file(folder: Path) -> Path | None:
+    """The folder's `source.toml`, in any case of letters, as macOS and Windows would find it."""
+    names = sorted(os.listdir(folder)) if folder.is_dir() else []
+    found = [name for name in names if name.lower() == SETTINGS_FILE]
+    if len(found) > 1:
+        raise UserError(f"{folder} has both {found[0]} and {found[1]}. Keep one.")
+    if found:
+        return folder / found[0]
+    for name in names:
+        if name.lower() in _MISNAMED_SETTINGS:
+            raise UserError(f"{folder / name}: rename it to {SETTINGS_FILE}, or it has no effect.")
+    return None
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from structdamage.builders.vocabulary import plain, split_named, target_named
-from structdamage.dataset.source import Source
+from structdamage.dataset.source import DEFAULT_CONFIG, Source
 from structdamage.dataset.views import VIEWS
 from structdamage.errors import UserError, suggest
 from structdamage.licenses.terms import terms_of
@@ -18,6 +18,9 @@ SETTINGS_FILE = "source.toml"
 _USER_KEYS = [key for key in Source.__struct_fields__ if key not in ("name", "origin", "publisher")]
 _SPELLINGS = {"licence": "license", "label": "labels"}
 _LIST_KEYS = ("exclude", "skip", "annotated_for", "conflicts")
+# A config is a folder, in the dataset and in the cache of `datasets`, so any system must take it.
+_MAX_CONFIG_CHARACTERS = 64
+_WINDOWS_DEVICE = re.compile("con|prn|aux|nul|com[0-9]|lpt[0-9]")
 
 Settings = dict[str, Any]  # fields of a `Source`, as TOML gives them
 
@@ -51,6 +54,8 @@ def _in_standard_form(written: Settings) -> Settings:
             value = [value]
         if key == "split" and isinstance(value, str):
             value = split_named(value) or plain(value)
+        if key == "config" and value == "default":
+            value = DEFAULT_CONFIG  # to `datasets`, that name would make a second default
         settings[key] = value
     return settings
 
@@ -126,6 +131,10 @@ def _check_config(config: str) -> None:
             f"config {config!r} must be lower-case letters, digits, - and _,"
             f" and none of {', '.join(VIEWS)}."
         )
+    if len(config) > _MAX_CONFIG_CHARACTERS:
+        raise UserError(f"config {config!r} is too long. Keep to {_MAX_CONFIG_CHARACTERS} letters.")
+    if _WINDOWS_DEVICE.fullmatch(config):
+        raise UserError(f"config {config!r} cannot name a folder on Windows. Choose another.")
 
 
 def _check_encoding(name_encoding: str) -> None:

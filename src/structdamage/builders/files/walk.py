@@ -35,7 +35,10 @@ IMAGE_SUFFIXES = (
     ".pgm",
 )
 MAX_ARCHIVE_DEPTH = 5
-_JUNK = re.compile(r"(?:^|/)(?:\.|__MACOSX/|@eaDir/|Thumbs\.db$|desktop\.ini$|~\$)")
+# Of a path in lower case with a slash before it
+_JUNK = re.compile(r"/(?:\.|__macosx/|@eadir/|thumbs\.db$|desktop\.ini$|~\$)")
+# Windows keeps these at the top of each drive, and lets nobody list them.
+_SYSTEM_FOLDERS = ("$recycle.bin", "system volume information")
 
 
 def is_image(path: str) -> bool:
@@ -43,7 +46,7 @@ def is_image(path: str) -> bool:
 
 
 def is_junk(path: str) -> bool:
-    return _JUNK.search(path) is not None
+    return _JUNK.search(f"/{path.lower()}") is not None
 
 
 def globs(patterns: tuple[str, ...]) -> re.Pattern[str]:
@@ -80,11 +83,13 @@ def _files_below(folder: str, *, prefix: str, real_parents: frozenset[str]) -> I
     for entry in entries:
         name = entry.name
         relative = prefix + (name if name.isascii() else clean_path(readable_name(name)))
-        if entry.is_file():
+        if entry.is_symlink() and not os.path.exists(entry.path):
+            yield relative, BadInput("unreadable", "a broken link; restore what it leads to")
+        elif entry.is_file():
             yield relative, on_disk(entry.path, entry.stat())
         elif not entry.is_dir():
-            yield relative, BadInput("unreadable", "a broken link, or not a regular file")
-        elif name.startswith("."):
+            yield relative, BadInput("unreadable", "not a regular file")
+        elif name.startswith(".") or name.lower() in _SYSTEM_FOLDERS:
             yield relative, BadInput("system-file", "a hidden folder")
         else:
             yield from _files_below(

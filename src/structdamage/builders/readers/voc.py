@@ -11,7 +11,7 @@ from structdamage.builders.sample import Annotation, Note, Shape
 from structdamage.errors import BadInput
 
 _DEFAULT_ORIGIN = 1  # Pascal VOC numbers pixels from 1
-_SIDES = ("bndbox/xmin", "bndbox/ymin", "bndbox/xmax", "bndbox/ymax")
+_SIDES = ("xmin", "ymin", "xmax", "ymax")
 
 
 class VocFile(Note, frozen=True):
@@ -46,7 +46,7 @@ def parse(data: bytes, origin: int) -> Annotation:
         raise BadInput("bad-annotation", f"its root is <{root.tag}>, not Pascal VOC's <annotation>")
     shapes = []
     for entry in root.findall("object"):
-        box_xyxy = corners_xyxy(map(entry.findtext, _SIDES), origin)
+        box_xyxy = corners_xyxy(_sides(entry), origin)
         for label in _labels(entry):
             shapes.append(Shape(label, box=box_xyxy))
     return Annotation(shapes=shapes, size_wh=_size_wh(root))
@@ -56,6 +56,17 @@ def flagged_labels(defect: Element) -> list[str]:
     """The classes whose flag is 1 in one of CODEBRIM's <Defect> elements."""
     labels = [flag.tag for flag in defect if (flag.text or "").strip() == "1"]
     return labels or ["defect"]
+
+
+def _sides(entry: Element) -> list[str | None]:
+    box = entry.find("bndbox")
+    if box is None:
+        raise BadInput("bad-annotation", "an <object> has no <bndbox>; add it")
+    sides = [box.findtext(side) for side in _SIDES]
+    if None in sides:
+        missing = _SIDES[sides.index(None)]
+        raise BadInput("bad-annotation", f"a <bndbox> has no <{missing}>; add it")
+    return sides
 
 
 def _labels(entry: Element) -> list[str]:

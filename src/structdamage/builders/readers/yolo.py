@@ -1,9 +1,11 @@
 """YOLO boxes and polygons, in the Darknet, Ultralytics and Roboflow layouts."""
 
 import re
+from itertools import islice
 
 from structdamage.builders.files.reference import FileRef
-from structdamage.builders.inventory import Files, Inventory, folder_of, name_of
+from structdamage.builders.files.walk import is_image
+from structdamage.builders.inventory import Files, Inventory, folder_of
 from structdamage.builders.readers.numbers import coordinates
 from structdamage.builders.readers.reader import Reader
 from structdamage.builders.sample import Annotation, Note, Shape
@@ -14,6 +16,7 @@ _CLASS_LIST_ENDINGS = (*_CLASS_LIST_NAMES, ".names", ".yaml", ".yml")
 _SLACK = 0.5  # how far outside the picture a fraction may lie before it is taken for pixels
 _FILES_SAMPLED = 20  # to tell a set of polygons from a set of boxes
 _COMMA_BETWEEN_DIGITS = re.compile(r"(?<=\d),(?=\d)")
+_WORD = re.compile(r"[^\s,;]+")
 
 Classes = tuple[str, ...]  # names, by class number
 
@@ -31,22 +34,20 @@ class YoloFile(Note, frozen=True):
 
 def claims(inventory: Inventory) -> Files:
     """Label files and, unless the source declares its classes, the files that may list them."""
-    endings = () if inventory.source.classes else _CLASS_LIST_ENDINGS
-    return {
-        path: ref
-        for path, ref in inventory.find(".txt", *endings).items()
-        if path.lower().endswith(endings) or _is_label_file(inventory, path)
-    }
+    files = {}
+    for path, ref in inventory.find(".txt", *_CLASS_LIST_ENDINGS).items():
+        if _is_class_list(inventory, path, ref):
+            if not inventory.source.classes:
+                files[path] = ref
+        elif _is_label_file(inventory, path):
+            files[path] = ref
+    return files
 
 
 def read(inventory: Inventory, files: Files) -> None:
     declared_classes = inventory.source.classes
-    list_files = {} if declared_classes else inventory.find(*_CLASS_LIST_ENDINGS)
-    label_files = {
-        path: ref
-        for path, ref in files.items()
-        if path not in list_files or _is_label_file(inventory, path)
-    }
+    list_files = {path: ref for path, ref in files.items() if _is_class_list(inventory, path, ref)}
+    label_files = {path: ref for path, ref in files.items() if path not in list_files}
     classes_by_folder = _take_class_lists(inventory, list_files)
     has_polygons = _has_polygons(label_files)
 
@@ -101,25 +102,39 @@ def _shape(numbers: list[float], classes: Classes) -> Shape:
     return Shape(label, box=(x - width / 2, y - height / 2, x + width / 2, y + height / 2))
 
 
+def _is_class_list(inventory: Inventory, path: str, ref: FileRef) -> bool:
+    """By its name. A text file so named may also hold one image's shapes, or label many images."""
+    lower_path = path.lower()
+    if not lower_path.endswith(_CLASS_LIST_ENDINGS):
+        return False
+    if not lower_path.endswith(".txt"):
+        return True
+    if inventory.is_named_after_image(path) or _readable_shapes(ref):
+        return False
+    try:
+        return not any(map(is_image, _WORD.findall(ref.text())))
+    except BadInput:
+        return True  # so that the user is told to mend it
+
+
 def _is_label_file(inventory: Inventory, path: str) -> bool:
     """Text files named after an image, and their neighbours in a `labels` folder."""
-    if not path.lower().endswith(".txt"):
-        return False
-    if inventory.is_named_after_image(path):
-        return True
-    return "labels" in folder_of(path).split("/") and name_of(path) not in _CLASS_LIST_NAMES
+    return inventory.is_named_after_image(path) or "labels" in folder_of(path).lower().split("/")
+
+
+def _readable_shapes(ref: FileRef) -> list[Shape]:
+    """None of a broken file, which is reported when its image is scanned."""
+    try:
+        return parse(ref.text(), classes=())
+    except BadInput:
+        return []
 
 
 def _has_polygons(label_files: Files) -> bool:
-    filled_files = [ref for ref in label_files.values() if ref.size_bytes]
-    for ref in filled_files[:_FILES_SAMPLED]:
-        try:
-            shapes = parse(ref.text(), classes=())
-        except BadInput:
-            return False
-        if any(shape.polygons for shape in shapes):
-            return True
-    return False
+    filled_files = (ref for ref in label_files.values() if ref.size_bytes)
+    shapes_by_file = filter(None, map(_readable_shapes, filled_files))
+    sampled = islice(shapes_by_file, _FILES_SAMPLED)
+    return any(shape.polygons for shapes in sampled for shape in shapes)
 
 
 def _nearest_classes(path: str, classes_by_folder: dict[str, Classes]) -> Classes:
@@ -134,7 +149,7 @@ def _take_class_lists(inventory: Inventory, list_files: Files) -> dict[str, Clas
     """By the folder that each list is in. A file that names no class is left unread."""
     classes_by_folder = {}
     for path, ref in list_files.items():
-        is_yaml = path.endswith("ml")
+        is_yaml = path.lower().endswith((".yaml", ".yml"))
         try:
             text = ref.text()
             names = parse_yaml_names(text) if is_yaml else text.strip().splitlines()

@@ -41,7 +41,12 @@ def add_labelled_rows(
     class_names: tuple[str, ...],
     pictures: Pictures,
 ) -> Iterator[tuple[Sample, str]]:
-    """Make a sample of each row. Tag those whose label is known, and yield them with it."""
+    """Make a sample of each row. Tag those whose label is known, and yield them with it.
+
+    `labels_path` is in lower case, and finds its file in any.
+    """
+    by_lower_case = {name.lower(): name for name in inventory.unread}
+    labels_path = by_lower_case.get(labels_path, labels_path)
     try:
         samples = _add_rows(inventory, path, pictures)
     except BadInput as problem:

@@ -21,7 +21,7 @@ from structdamage.errors import BadInput
 
 _CLASSES = ("intact road", "applied patch", "pothole", "inlaid patch", "open joint", "crack")
 _BINARY_CLASSES = ("intact road", "distress")
-_WINDOWS_NAME = re.compile(r"patch_references_(?P<subset>[\w-]+)\.np.")
+_WINDOWS_NAME = re.compile(r"patch_references_(?P<subset>[\w-]+)\.np.", re.IGNORECASE)
 _WINDOW_SIDE_PX = 64
 # A list of windows starts with the image's number, y and x, and ends with the class.
 _V1_COLUMNS = 6
@@ -41,7 +41,7 @@ def read(inventory: Inventory, files: Files) -> None:
                 _add_windows(inventory, path, match["subset"])
             except BadInput as problem:
                 inventory.skipped[path] = problem
-        elif path.endswith("_x.npy") and not has_whole_images:
+        elif path.lower().endswith("_x.npy") and not has_whole_images:
             _add_patches(inventory, path)
 
 
@@ -81,8 +81,8 @@ def _add_patches(inventory: Inventory, path: str) -> None:
     labelled = add_labelled_rows(
         inventory,
         path,
-        labels_path=path.replace("_x.", "_y."),
-        class_names=_CLASSES if "ZEB" in path else _BINARY_CLASSES,
+        labels_path=path.lower().replace("_x.", "_y."),
+        class_names=_CLASSES if "zeb" in path.lower() else _BINARY_CLASSES,
         pictures=_pictures,
     )
     for sample, _ in labelled:

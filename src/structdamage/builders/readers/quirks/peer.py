@@ -29,7 +29,7 @@ _TASKS = {
     "7": _Task("damage_level", ("heavy damage", "minor damage", "moderate damage", "undamaged")),
     "8": _Task("damage_type", ("combined damage", "flexural damage", "undamaged", "shear damage")),
 }
-_PICTURES_NAME = re.compile(r"task(?P<task>[1-8])_X_\w+\.npy")
+_PICTURES_NAME = re.compile(r"task(?P<task>[1-8])_X_\w+\.npy", re.IGNORECASE)
 _IMAGENET_MEAN_BGR = np.array([103.939, 116.779, 123.68], np.float32)
 
 
@@ -46,7 +46,7 @@ def read(inventory: Inventory, files: Files) -> None:
         labelled = add_labelled_rows(
             inventory,
             path,
-            labels_path=path.replace("_X_", "_y_"),
+            labels_path=path.lower().replace("_x_", "_y_"),
             class_names=task.class_names,
             pictures=_pictures,
         )
