@@ -6,6 +6,7 @@ from structdamage.builders.files.spool import Spool
 from structdamage.builders.files.walk import Listed, Walk
 from structdamage.builders.inventory import Inventory, folder_of
 from structdamage.builders.layout import VIDEO_SUFFIXES, source_paths
+from structdamage.builders.pages import split_pages
 from structdamage.builders.readers import split_lists
 from structdamage.builders.readers.registry import readers_for
 from structdamage.builders.settings import SETTINGS_FILE
@@ -26,6 +27,8 @@ def read_source(source: Source, found: list[Listed], spool: Spool) -> Inventory:
     for reader in readers:
         reader.read(inventory, reader.claims(inventory))
     split_lists.read(inventory)
+    if "sequences" not in source.formats:  # which needs the pages earlier
+        split_pages(inventory)
     inventory.skipped |= walk.problems
     inventory.advice += walk.advice
     _advise_of_stray_settings(inventory, walk)

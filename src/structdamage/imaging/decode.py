@@ -1,16 +1,21 @@
 """Decode an image, identified by content, and learn its size and orientation on the way."""
 
 import io
+import itertools
 import math
 import struct
 import warnings
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, NamedTuple
 
 import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import TiffImageFile
 
 from structdamage.errors import BadInput
+from structdamage.imaging import depth
 from structdamage.imaging.containers import (
     JPEG_END,
     JPEG_START,
@@ -32,6 +37,17 @@ _PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Type
 _JPEG_MODES = {"Gray": "L", "YCbCr": "RGB", "RGB": "RGB"}
 _JPEG_REDUCTIONS = (8, 4, 2)
 _JPEG_DAMAGE_SIGNS = ("premature", "huffman", "instead of rst")  # in libjpeg's messages
+_TIFF_COMPANION = 0b101  # marks a page that is a reduced copy of another, or its transparency
+
+
+class Frame(NamedTuple):
+    """One picture of a file, loaded as it is stored."""
+
+    image: Image.Image
+    turn: int  # makes it upright
+    is_deep_colour: bool  # the file has 16 bits a channel, and `image` 8
+    is_rescaled: bool  # those are not the upper 8, so other readers see the file nearly black
+    has_more: bool = False  # other pages or frames follow
 
 
 class Luma(NamedTuple):
@@ -44,6 +60,8 @@ class Luma(NamedTuple):
     format: str  # as Pillow names it
     mode: str  # likewise
     repairs: tuple[str, ...] = ()
+    is_deep_colour: bool = False
+    has_more_frames: bool = False
 
     @property
     def size_wh(self) -> Size:
@@ -76,6 +94,12 @@ def decode_rgb(data: bytes) -> np.ndarray:
 
 def open_image(data: bytes) -> tuple[Image.Image, int]:
     """The loaded first frame as stored, and the turn that makes it upright."""
+    frame = open_frame(data)
+    return frame.image, frame.turn
+
+
+def open_frame(data: bytes) -> Frame:
+    """The first frame."""
     if not data:
         raise BadInput("empty-file", "the file has no content; copy it again")
     formats = _FORMATS
@@ -87,19 +111,81 @@ def open_image(data: bytes) -> tuple[Image.Image, int]:
         formats = ["HEIF", "AVIF"]
     elif data.startswith(JPEG_START) and not data.endswith(JPEG_END):
         data += JPEG_END
+    with _as_bad_input():
+        image = Image.open(io.BytesIO(data), formats=formats)
+        frame = _loaded(image, data)
+        return frame._replace(has_more=_has_more_frames(image, data))
+
+
+def tiff_pages(file: IO[bytes]) -> list[int]:
+    """The numbers of the pages that are pictures of their own. It reads only their headers.
+
+    A page that cannot be reached is listed last. A file that is no readable TIFF has none.
+    """
+    pages: list[int] = []
+    with suppress(BadInput), _as_bad_input():
+        image = TiffImageFile(file)
+        for number in itertools.count():
+            pages.append(number)  # before the seek, which may fail
+            try:
+                image.seek(number)
+            except EOFError:
+                return pages[:-1]
+            if number and image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & _TIFF_COMPANION:
+                pages.pop()
+    return pages
+
+
+def open_tiff_pages(data: bytes, pages: list[int]) -> Iterator[Frame | BadInput]:
+    """Each page, or why it cannot be read. A page lasts until the next one is asked for."""
+    image = None
+    for page in pages:
+        frame: Frame | BadInput
+        try:
+            with _as_bad_input():
+                image = image or TiffImageFile(io.BytesIO(data))
+                image.seek(page)
+                frame = _loaded(image, data, page)
+        except BadInput as problem:
+            image = None  # its state is not to be trusted
+            frame = problem
+        yield frame
+
+
+def _loaded(image: Image.Image, data: bytes, page: int = 0) -> Frame:
+    _check_size(image.size)
+    is_deep_colour = depth.is_deep_colour(image, data)
+    image.load()
+    return Frame(
+        image=image,
+        turn=_exif_turn(image),  # after loading, since the TIFF and HEIF decoders turn the pixels
+        is_deep_colour=is_deep_colour,
+        is_rescaled=is_deep_colour and depth.use_full_range(image, data, page),
+    )
+
+
+def _has_more_frames(image: Image.Image, data: bytes) -> bool:
+    if image.format == "GIF":
+        image = Image.open(io.BytesIO(data), formats=["GIF"])  # asking would unload it
+    if not getattr(image, "is_animated", False):
+        return False
+    if image.format == "TIFF":
+        return len(tiff_pages(io.BytesIO(data))) > 1
+    return image.format != "MPO"  # whose other frames are a camera's previews
+
+
+@contextmanager
+def _as_bad_input() -> Iterator[None]:
+    """For whatever Pillow raises at a faulty file."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            image = Image.open(io.BytesIO(data), formats=formats)
-            _check_size(image.size)
-            image.load()
+            yield
     except Image.DecompressionBombError as error:
         raise _too_large() from error
     except Image.UnidentifiedImageError as error:
         raise BadInput("not-an-image", "the content is in no known image format") from error
-    except _PILLOW_ERRORS as error:
+    except (*_PILLOW_ERRORS, LookupError) as error:
         raise _corrupt(error) from error
-    # Asked after loading, since the TIFF and HEIF decoders turn the pixels themselves.
-    return image, _exif_turn(image)
 
 
 def to_8_bits(image: Image.Image) -> Image.Image:
@@ -115,7 +201,8 @@ def to_8_bits(image: Image.Image) -> Image.Image:
 
 
 def _pillow_luma(data: bytes, at_least: int | None) -> Luma:
-    image, turn = open_image(data)
+    frame = open_frame(data)
+    image = frame.image
     grey = to_8_bits(image).convert("L")
     reduction = _jpeg_reduction(image.size, at_least)
     if at_least:
@@ -127,9 +214,12 @@ def _pillow_luma(data: bytes, at_least: int | None) -> Luma:
         pixels=np.asarray(grey),
         reduction=reduction,
         stored_size_wh=image.size,
-        turn=turn,
+        turn=frame.turn,
         format=image.format or "",
         mode=image.mode,
+        repairs=("format-converted",) if frame.is_rescaled else (),
+        is_deep_colour=frame.is_deep_colour,
+        has_more_frames=frame.has_more,
     )
 
 

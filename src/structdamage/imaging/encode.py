@@ -12,6 +12,7 @@ from structdamage.imaging.turns import turn_pixels
 
 _STRIP_BY_FORMAT = {"JPEG": strip_jpeg, "MPO": strip_jpeg, "PNG": strip_png}
 _PHOTO_FORMATS = {"JPEG", "MPO", "HEIF", "AVIF"}  # lossy already, and huge as PNG
+_PNG_MODES = {"1", "L", "LA", "P", "I;16", "I;16B", "RGB", "RGBA"}
 _REENCODING_REPAIRS = {"rotated", "cmyk-converted", "format-converted"}
 
 
@@ -26,6 +27,10 @@ def needed_repairs(data: bytes, luma: Luma) -> list[str]:
         repairs.append("format-converted")
     elif len(_STRIP_BY_FORMAT[luma.format](data)) < len(data):
         repairs.append("metadata-removed")
+    # Of all deep pictures, only 16-bit grey can be encoded again in full.
+    is_too_deep = luma.is_deep_colour or luma.mode in ("I", "F")
+    if is_too_deep and _REENCODING_REPAIRS.intersection(repairs):
+        repairs.append("reduced-to-8-bits")
     return repairs
 
 
@@ -49,6 +54,18 @@ def encode_png(pixels: np.ndarray) -> bytes:
         pixels = pixels[..., ::-1]  # OpenCV takes BGR
     _, encoded = cv2.imencode(".png", pixels)
     return encoded.tobytes()
+
+
+def encode_page(image: Image.Image) -> bytes:
+    """One page of a TIFF as a file of its own, with the same values."""
+    output = io.BytesIO()
+    page = image.copy()  # which leaves the tags behind
+    profile = image.info.get("icc_profile")
+    if image.mode in _PNG_MODES:
+        page.save(output, "PNG", compress_level=1, icc_profile=profile)
+    else:
+        page.save(output, "TIFF", compression="tiff_adobe_deflate", icc_profile=profile)
+    return output.getvalue()
 
 
 def decode_png(data: bytes) -> np.ndarray:

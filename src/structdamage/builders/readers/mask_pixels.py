@@ -11,7 +11,7 @@ from PIL import Image
 from structdamage.builders.files.reference import FileRef
 from structdamage.builders.sample import Annotation, Note
 from structdamage.errors import BadInput
-from structdamage.imaging.decode import open_image
+from structdamage.imaging.decode import open_frame
 from structdamage.imaging.turns import turn_pixels
 
 BACKGROUND = "background"
@@ -46,9 +46,12 @@ class MaskFile(Note, frozen=True):
             mask = by_value(segments, self.declared_values)
             pixels = mask.pixels
         else:
-            image, turn = open_image(self.file.read())
-            mask = self._from_image(image)
-            pixels = turn_pixels(mask.pixels, turn)
+            frame = open_frame(self.file.read())
+            if frame.has_more:
+                detail = "its pages are not those of its image; save one mask for each picture"
+                raise BadInput("ambiguous-annotation", detail)
+            mask = self._from_image(frame.image)
+            pixels = turn_pixels(mask.pixels, frame.turn)
         return Annotation(
             mask=pixels,
             mask_labels=mask.labels,

@@ -92,6 +92,8 @@ class Scanner:
                 self._reject(sample, problem)
                 continue
             self._add(sample, data, sha256, luma, self._annotations(sample, luma))
+            if luma.has_more_frames:
+                self._reject_later_frames(sample)
 
     def _scan_as_tiles(self, side: int) -> None:
         pack = self._task.pack
@@ -108,9 +110,11 @@ class Scanner:
         except BadInput as problem:
             self._reject(sample, problem)
             return
+        if luma.has_more_frames:
+            self._reject_later_frames(sample)
         photo = self._annotations(sample, luma)
         repairs = [*photo.repairs, "tiled"]
-        if luma.mode in DEEP_MODES:
+        if luma.mode in DEEP_MODES or luma.is_deep_colour:
             repairs.append("reduced-to-8-bits")
         photo_sha256 = sample.source_sha256 or hashlib.sha256(data).hexdigest()
 
@@ -146,6 +150,13 @@ class Scanner:
 
     def _reject(self, sample: Sample, problem: BadInput) -> None:
         self._rejected.append(LeftOut(path=sample.path, is_image=True, reason=str(problem)))
+
+    def _reject_later_frames(self, sample: Sample) -> None:
+        """Of an animation or a burst. The pages of a TIFF are samples already."""
+        reason = (
+            "extra-frames: only the file's first frame was read; save each as a file of its own"
+        )
+        self._rejected.append(LeftOut(path=f"{sample.path}#frame=1", is_image=True, reason=reason))
 
     def _add(
         self, sample: Sample, data: bytes, sha256: str, luma: Luma, annotated: _Annotated
