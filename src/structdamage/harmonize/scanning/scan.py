@@ -118,7 +118,9 @@ class Scanner:
             repairs.append("reduced-to-8-bits")
         photo_sha256 = sample.source_sha256 or hashlib.sha256(data).hexdigest()
 
-        for tile in tiles.cut(pixels, photo.labels, side):
+        has_shapes = photo.labels is not None and photo.labels.boxes is not None
+        doubts = tiles.doubtful_places(sample.notes, self._source, luma) if has_shapes else []
+        for tile in tiles.cut(pixels, photo.labels, side, doubts):
             sha256, tile_luma = self._decoder.decode(tile.png)
             annotated = _Annotated(labels=tile.labels, repairs=repairs, problem=photo.problem)
             record = self._add(sample, tile.png, sha256, tile_luma, annotated)
