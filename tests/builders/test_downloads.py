@@ -3,14 +3,17 @@
 import gzip
 import hashlib
 import json
+import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import Mock
 
 import pytest
-from helpers import build, cli, tiles, write, zipped
+from helpers import build, build_own, cli, tarred, tiles, write, zipped
 
-from structdamage import download
+from structdamage import UserError, download, sources
+from structdamage.builders import hosts
 from structdamage.hub import retries
 
 ARCHIVE = zipped(tiles(range(4)))
@@ -28,7 +31,9 @@ class Host(BaseHTTPRequestHandler):
             return self.end_headers()
         body = self.server.pages.get(self.path)
         if body is None or isinstance(fault, int) or "Python" in self.headers["User-Agent"]:
-            return self.send_error(fault or 404)
+            self.send_response(fault or 404)
+            self.send_header("Retry-After", self.server.sent_headers.get("Retry-After", "0"))
+            return self.end_headers()
         start = 0 if fault == "no ranges" else int((self.headers["Range"] or "bytes=0-")[6:-1])
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", str(len(body) - start))
@@ -195,25 +200,185 @@ def test_a_users_own_file_is_not_overwritten(tmp_path, host):
     assert (folder / "a.zip").read_text() == "mine"
 
 
-@pytest.mark.parametrize("kind", ["zenodo", "mendeley"])
+def record_of(kind, host, data=ARCHIVE):
+    """What each host's API answers for a record that holds `data` as a.zip."""
+    url = f"{host.url}/a"
+    size = len(data)
+    md5 = hashlib.md5(data).hexdigest()
+    if kind == "zenodo":
+        file = {"key": "a.zip", "links": {"self": url}, "checksum": f"md5:{md5}", "size": size}
+        return {"files": [file]}
+    if kind == "figshare":
+        file = {"name": "../a.zip", "download_url": url, "computed_md5": md5, "size": size}
+        link = {"name": "page", "download_url": f"{host.url}/gone", "is_link_only": True}
+        return {"files": [file, link]}
+    if kind == "dataverse":
+        host.pages["/api/access/datafile/7"] = ARCHIVE
+        checksum = {"type": "SHA-1", "value": hashlib.sha1(data).hexdigest()}
+        file = {"id": 7, "filename": "a.zip", "filesize": size, "checksum": checksum}
+        return {"status": "OK", "data": {"latestVersion": {"files": [{"dataFile": file}]}}}
+    details = {"download_url": url, "sha256_hash": hashlib.sha256(data).hexdigest(), "size": size}
+    return [{"filename": "a.zip", "content_details": details}]
+
+
+def declare_record(raw, host, record):
+    host.pages["/record"] = json.dumps(record).encode()
+    return declare(raw, f"{host.url}/record", "", file="")
+
+
+OTHER_BYTES = ARCHIVE[::-1]
+HOSTS = ["zenodo", "figshare", "dataverse", "mendeley"]
+
+
+@pytest.mark.parametrize("kind", HOSTS)
 def test_records_that_list_their_files(tmp_path, host, kind):
-    url, size = f"{host.url}/a", len(ARCHIVE)
-    details = {"download_url": url, "sha256_hash": SHA256, "size": size}
-    zenodo = {
-        "key": "../a.zip",
-        "links": {"self": url},
-        "checksum": f"sha256:{SHA256}",
-        "size": size,
-    }
-    listing = (
-        {"files": [zenodo]}
-        if kind == "zenodo"
-        else [{"filename": "a.zip", "content_details": details}]
-    )
-    host.pages["/record"] = json.dumps(listing).encode()
-    folder = declare(tmp_path, f"{host.url}/record", "", file="")
+    folder = declare_record(tmp_path, host, record_of(kind, host))
     download("metu", raw=tmp_path)
     assert (folder / "a.zip").read_bytes() == ARCHIVE
+
+
+@pytest.mark.parametrize("kind", HOSTS)
+def test_a_records_checksum_is_verified(tmp_path, host, kind):
+    declare_record(tmp_path, host, record_of(kind, host, OTHER_BYTES))
+    assert "its checksum is" in download("metu", raw=tmp_path)[0].message
+
+
+def test_dataverse_keeps_folders_and_original_tables(tmp_path, host):
+    table = {
+        "id": 8,
+        "filename": "labels.tab",
+        "filesize": 1,
+        "checksum": {"type": "MD5", "value": hashlib.md5(b"a,b").hexdigest()},
+        "originalFileFormat": "text/csv",
+        "originalFileName": "labels: all.csv",
+        "originalFileSize": 3,
+    }
+    host.pages["/api/access/datafile/8?format=original"] = b"a,b"
+    record = {"data": {"files": [{"directoryLabel": "train", "dataFile": table}]}}
+    folder = declare_record(tmp_path, host, record)
+    download("metu", raw=tmp_path)
+    assert (folder / "train/labels_ all.csv").read_bytes() == b"a,b"
+
+
+@pytest.mark.parametrize(
+    ("listed", "status", "message"),
+    [
+        (ARCHIVE, "downloaded", ""),
+        (OTHER_BYTES, "failed", "its checksum is"),
+        (None, "downloaded", "a.zip is unverified"),
+    ],
+    ids=["right", "wrong", "no record"],
+)
+def test_zenodo_is_asked_for_the_checksum_of_one_file(tmp_path, host, listed, status, message):
+    host.pages["/records/5/files/a.zip?download=1"] = ARCHIVE
+    if listed:
+        host.pages["/api/records/5"] = json.dumps(record_of("zenodo", host, listed)).encode()
+    declare(tmp_path, f"{host.url}/records/5/files/a.zip?download=1", checksum="")
+    (outcome,) = download("metu", raw=tmp_path)
+    assert outcome.status == status
+    assert message in outcome.message
+
+
+def test_no_catalogued_file_of_these_hosts_goes_unverified(monkeypatch):
+    monkeypatch.setattr(hosts, "listed_files", Mock(side_effect=UserError("asked")))
+    for source in sources():
+        for entry in source.downloads:
+            assert "/ndownloader/" not in entry.url  # a portal's, which refuses scripts
+            is_of_these = re.search("zenodo|figshare|dataverse", entry.url)
+            if is_of_these and entry.file and not entry.checksum:
+                with pytest.raises(UserError, match="asked"):
+                    hosts.with_published_checksum(entry)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a.zip (application/zip)  skipped because the total size of the download bundle exceeded"
+        " the limit of 104857600 bytes.",
+        "a.zip IS RESTRICTED AND CANNOT BE DOWNLOADED",
+    ],
+)
+def test_a_dataverse_bundle_that_omits_files(tmp_path, host, line):
+    bundle = zipped(tiles([1]) | {"MANIFEST.TXT": f"1.jpg (image/jpeg) 9 bytes.\r\n{line}\r\n"})
+    host.pages["/a"] = bundle
+    declare(tmp_path, f"{host.url}/a", checksum="")
+    (outcome,) = download("metu", raw=tmp_path)
+    assert outcome.status == "failed"
+    assert "Dataverse left 1 of the files out (a.zip" in outcome.message
+    assert "Dataverse left 1" in build_own(tmp_path / "by-hand", {"b.zip": bundle}).advice
+
+
+def test_a_whole_dataverse_bundle(tmp_path, host):
+    host.pages["/a"] = zipped(tiles([1]) | {"MANIFEST.TXT": "1.jpg (image/jpeg) 9 bytes.\r\n"})
+    declare(tmp_path, f"{host.url}/a", checksum="")
+    assert download("metu", raw=tmp_path)[0].status == "downloaded"
+
+
+def test_a_challenge_for_browsers_costs_nothing_that_was_fetched(tmp_path, host):
+    host.faults += ["cut", 202]
+    folder = declare(tmp_path, f"{host.url}/a")
+    assert "does not serve scripts" in download("metu", raw=tmp_path)[0].message
+    assert (folder / ".a.zip.part").stat().st_size == 1000
+
+
+@pytest.mark.parametrize(
+    ("asked", "expected_waits_s", "message"), [("7", [7], ""), ("3600", [], "pause of 60 minutes")]
+)
+def test_the_host_says_how_long_to_wait(
+    tmp_path, host, monkeypatch, asked, expected_waits_s, message
+):
+    waits_s = []
+    monkeypatch.setattr(time, "sleep", waits_s.append)
+    host.faults.append(429)
+    host.sent_headers["Retry-After"] = asked
+    declare(tmp_path, f"{host.url}/a")
+    assert message in download("metu", raw=tmp_path)[0].message
+    assert waits_s == expected_waits_s
+
+
+def test_a_browsers_copy_is_known_by_its_checksum(tmp_path, host):
+    write(declare(tmp_path, f"{host.url}/a"), {"Downloads/a (1).zip": ARCHIVE})
+    (outcome,) = download("metu", raw=tmp_path)
+    assert outcome.status == "present"
+    assert outcome.message == "Downloads/a (1).zip is a.zip, by its checksum."
+    assert host.requests == []
+
+
+def own_source(raw, files, *entries):
+    """Of four images, with downloads that are each an address and a file name."""
+    lines = [f'[[downloads]]\nurl = "{url}"\nfile = "{name}"' for url, name in entries]
+    return write(raw / "mine", files | {"Source.toml": "\n".join(["images = 4", *lines])})
+
+
+@pytest.mark.parametrize("name", ["a.zip", ""], ids=["file", "record"])
+@pytest.mark.parametrize(
+    ("files", "status"),
+    [
+        (tiles(range(4)), "present"),
+        ({"other.tar.gz": tarred(tiles(range(4)))}, "present"),
+        ({"download-all.zip": zipped({"a.zip": ARCHIVE})}, "present"),
+        (tiles(range(3)), "failed"),
+        ({"cut.zip": ARCHIVE[:-50]}, "failed"),
+    ],
+    ids=["unpacked", "packed anew", "wrapped", "partial", "cut"],
+)
+def test_any_other_copy_is_known_by_its_images(tmp_path, host, name, files, status):
+    folder = own_source(tmp_path, files, (f"{host.url}/gone", name))
+    before = sorted(folder.rglob("*"))
+    assert download("mine", raw=tmp_path)[0].status == status
+    assert sorted(folder.rglob("*")) == before
+
+
+def test_labels_are_fetched_although_all_images_are_there(tmp_path, host):
+    host.pages["/labels"] = b"1.jpg crack"
+    entries = [(f"{host.url}/a", "a.zip"), (f"{host.url}/labels", "train.txt")]
+    folder = own_source(tmp_path, {"copy.zip": ARCHIVE}, *entries)
+    download("mine", raw=tmp_path)
+    assert sorted(path.name for path in folder.iterdir()) == [
+        "Source.toml",
+        "copy.zip",
+        "train.txt",
+    ]
 
 
 def test_one_failure_does_not_stop_the_rest(tmp_path, host):

@@ -9,9 +9,10 @@ from typing import Any, BinaryIO, TypeVar
 
 import httpx2
 
+from structdamage.builders.files.bundles import omission_from
 from structdamage.dataset.source import Download
 from structdamage.errors import UserError
-from structdamage.hub.retries import retried
+from structdamage.hub.retries import MAX_ASKED_WAIT_S, asked_wait_s, retried
 from structdamage.progress import track
 
 T = TypeVar("T")
@@ -23,15 +24,8 @@ _HEADERS = {
 _PROGRESS_STEP_BYTES = 1 << 20
 
 
-def fetch(download: Download, target: Path) -> bool:
-    """Returns whether anything had to be transferred."""
-    if target.exists():
-        fault = _fault(download, target)
-        if fault:
-            raise UserError(
-                f"{target} is there already, but {fault}. Move it away to fetch it again."
-            )
-        return False
+def fetch(download: Download, target: Path) -> None:
+    """`target` does not exist yet."""
     target.parent.mkdir(parents=True, exist_ok=True)
     partial_file = target.with_name(f".{target.name}.part")  # hidden, so that no build reads it
     version_file = partial_file.with_suffix(".version")
@@ -41,12 +35,11 @@ def fetch(download: Download, target: Path) -> bool:
         progress=partial(_size_bytes, partial_file),
     )
     version_file.unlink(missing_ok=True)
-    fault = _fault(download, partial_file)
+    fault = fault_of(download, partial_file)
     if fault:
         partial_file.unlink()
         raise UserError(f"{download.url} was fetched, but {fault}.")
     partial_file.rename(target)
-    return True
 
 
 def fetch_bytes(url: str) -> bytes:
@@ -64,6 +57,8 @@ def _retried(url: str, *, attempt: Callable[[], T], progress: Callable[[], int])
         return retried(attempt, progress=progress)
     except httpx2.HTTPStatusError as error:
         status = f"HTTP Error {error.response.status_code}: {error.response.reason_phrase}"
+        if asked_wait_s(error) > MAX_ASKED_WAIT_S:
+            status += f"; the host asks for a pause of {asked_wait_s(error) / 60:,.0f} minutes"
         raise UserError(f"{url} failed ({status}).") from error
     except (httpx2.RequestError, httpx2.InvalidURL) as error:
         raise UserError(f"{url} failed ({error}).") from error
@@ -80,6 +75,8 @@ def _get(url: str, headers: dict[bytes, bytes]) -> Iterator[httpx2.Response]:
         raise UserError(f"The proxy that the environment sets cannot be used ({error}).") from error
     with client, client.stream("GET", url, headers=headers) as response:
         response.raise_for_status()
+        if response.status_code == httpx2.codes.ACCEPTED:  # a puzzle that only a browser solves
+            raise UserError(f"{url} does not serve scripts (HTTP 202).")
         yield response
 
 
@@ -143,7 +140,7 @@ def _size_bytes(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-def _fault(download: Download, path: Path) -> str | None:
+def fault_of(download: Download, path: Path) -> str | None:
     """Why the file is not the one that was declared, if it is not."""
     size_bytes = path.stat().st_size
     if not size_bytes or _is_web_page(path):
@@ -155,7 +152,8 @@ def _fault(download: Download, path: Path) -> str | None:
         actual = _checksum(path, algorithm)
         if actual != expected.lower():
             return f"its checksum is {actual}, not {expected}"
-    return None
+        return None
+    return omission_from(path)
 
 
 def _is_web_page(path: Path) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fnmatch import translate
 from pathlib import Path
 
+from structdamage.builders.files import bundles
 from structdamage.builders.files.archives import ARCHIVE_SUFFIX, members, readable_name
 from structdamage.builders.files.entries import Listed as Listed
 from structdamage.builders.files.entries import with_tilde
@@ -156,9 +157,16 @@ class Walk:
                 f" read as {stated.odd_name}. If that is wrong, state their encoding in source.toml:"
                 ' name_encoding = "gbk" (Chinese), "cp932" (Japanese) or "cp437" (Western).'
             )
+        self._advise_of_omissions(path, stated.files)
         content = [(clean_path(name), member) for name, member in stated.files]
         content.sort(key=lambda named: named[0])
         self.add(self._placed(content, archive_path=path), depth + 1)
+
+    def _advise_of_omissions(self, archive_path: str, content: list[Listed]) -> None:
+        manifest = dict(content).get(bundles.MANIFEST)
+        omission = bundles.omission_in(manifest.read()) if isinstance(manifest, FileRef) else None
+        if omission:
+            self.advice.append(f"{archive_path}: {omission}.")
 
     def _placed(self, content: list[Listed], archive_path: str) -> list[Listed]:
         """The members of an archive, at the paths that unpacking it would give them."""
