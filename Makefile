@@ -8,6 +8,7 @@ OUT := structdamage
 RUNS := runs
 PUSH := $(if $(TAG),--tag $(TAG))
 RELEASE_SETUP := .venv/.with-train
+CAN_TRAIN := $(BIN)/python $(dir $(lastword $(MAKEFILE_LIST)))scripts/can_train.py
 
 .PHONY: demo test release
 
@@ -26,7 +27,7 @@ $(error Name the Hub organisation: make release ORG=my-org)
 endif
 
 release: $(RELEASE_SETUP)
-	$(STRUCTDAMAGE) download $(SOURCES) --raw "$(RAW)"
+	$(STRUCTDAMAGE) download $(SOURCES) --raw "$(RAW)" --for-release
 	$(STRUCTDAMAGE) build --raw "$(RAW)" --out "$(OUT)"
 	$(STRUCTDAMAGE) audit "$(OUT)"
 	$(STRUCTDAMAGE) push "$(OUT)" $(ORG)/structdamage $(PUSH)
@@ -34,9 +35,12 @@ release: $(RELEASE_SETUP)
 	$(call baseline,damaged,classify --target damaged)
 	$(call baseline,cracks,segment)
 
+# can_train.py prints "yes", or says on standard error why the data cannot teach this baseline.
 define baseline
-	$(STRUCTDAMAGE) train $(2) "$(OUT)" --use redistribute --out "$(RUNS)/$(1)" $(TRAIN)
-	$(STRUCTDAMAGE) push "$(RUNS)/$(1)" $(ORG)/structdamage-$(1) $(PUSH)
+	answer=$$($(CAN_TRAIN) $(2) "$(OUT)" --use redistribute) && if [ "$$answer" = yes ]; then \
+		$(STRUCTDAMAGE) train $(2) "$(OUT)" --use redistribute --out "$(RUNS)/$(1)" $(TRAIN) && \
+		$(STRUCTDAMAGE) push "$(RUNS)/$(1)" $(ORG)/structdamage-$(1) $(PUSH); \
+	else echo "Skipped the baseline structdamage-$(1)."; fi
 endef
 
 $(BIN)/python:

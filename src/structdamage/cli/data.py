@@ -66,7 +66,14 @@ def _show_catalogue(summaries: list[dict[str, Any]]) -> None:
 
 
 @app.command()
-def download(names: Names = None, raw: Raw = Path("raw"), as_json: AsJson = False) -> None:
+def download(
+    names: Names = None,
+    raw: Raw = Path("raw"),
+    for_release: Annotated[
+        bool, Option("--for-release", help="Fail only for a source that may be shared.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Fetch and verify sources; without names, the whole catalogue."""
     outcomes = structdamage.download(names or (), raw=raw)
     if as_json:
@@ -76,8 +83,30 @@ def download(names: Names = None, raw: Raw = Path("raw"), as_json: AsJson = Fals
             say(f"{outcome.source}: {outcome.status}. {outcome.message}".strip())
     # A gated source is a fault only for someone who asked for it.
     faults = ("failed", "manual") if names else ("failed",)
-    has_fault = any(outcome.status in faults for outcome in outcomes)
-    raise typer.Exit(2 if has_fault else 0)
+    lacking = [outcome.source for outcome in outcomes if outcome.status in faults]
+    if for_release:
+        fetched = [each.source for each in outcomes if each.status in ("downloaded", "present")]
+        lacking = _needed_for_release(lacking, fetched=fetched, raw=raw)
+    raise typer.Exit(2 if lacking else 0)
+
+
+def _needed_for_release(lacking: list[str], *, fetched: list[str], raw: Path) -> list[str]:
+    from structdamage.builders.downloads import is_withheld
+
+    withheld = [name for name in lacking if is_withheld(name, raw=raw)]
+    needed = [name for name in lacking if name not in withheld]
+    if needed:
+        message = f"Error: the release would lack {', '.join(needed)}. Run it again"
+        if fetched:
+            message += f', or go on without: make release SOURCES="{" ".join(fetched)}"'
+        say(f"{message}.", remark=True)
+    elif withheld:
+        say(
+            f"Note: going on without {', '.join(withheld)}, whose rows would be withheld anyway."
+            " Copies of those pictures in other sources cannot be found.",
+            remark=True,
+        )
+    return needed
 
 
 @app.command()
