@@ -238,3 +238,12 @@ def test_a_second_exposure_is_no_copy(tmp_path, kind):
         f"{n}.jpg": encode(shot.astype("u1"), kind, quality=90) for n, shot in enumerate(shots)
     }
     assert sets(tmp_path, files) == []
+
+
+def test_files_that_share_only_their_first_page_are_no_copies(tmp_path):
+    first, *others = (Image.fromarray(surface(seed)) for seed in range(3))
+    files = {
+        f"{n}.tif": encode(first, "TIFF", save_all=True, append_images=[other])
+        for n, other in enumerate(others)
+    }
+    assert sets(tmp_path, files) == []

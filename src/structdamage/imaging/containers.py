@@ -13,6 +13,7 @@ PNG_START = b"\x89PNG\r\n\x1a\n"
 # A JPEG segment is 0xFF, a marker, two bytes of length that count themselves, and the content.
 _END_OF_IMAGE = 0xD9
 _START_OF_SCAN = 0xDA
+_QUANTISATION = 0xDB
 _APP0 = 0xE0
 _APP1 = 0xE1
 _APP2 = 0xE2
@@ -25,6 +26,10 @@ _LONG_SCAN_BYTES = 1 << 14
 # The application segments that affect how pixels look, by how their content starts.
 # All others are metadata.
 _JPEG_COLOUR_SEGMENTS = {_APP0: b"JFIF\0", _APP2: b"ICC_PROFILE\0", _APP14: b"Adobe"}
+# A table is stored diagonal by diagonal, back and forth. This gives each cell's place in it.
+_ROW, _COLUMN = np.indices((8, 8))
+_ALONG = np.where((_ROW + _COLUMN) % 2, _ROW, _COLUMN)
+_ZIGZAG = np.argsort(np.argsort((8 * (_ROW + _COLUMN) + _ALONG).ravel())).reshape(8, 8)
 
 # A PNG chunk is four bytes each of length and kind, the content, and four of checksum.
 _PNG_CHUNK_FRAME_BYTES = 12
@@ -67,6 +72,15 @@ def _skip_image_data(data: bytes, position: int) -> int:
     if len(unstuffed_offsets):
         return position + int(unstuffed_offsets[0])
     return position
+
+
+def jpeg_steps(data: bytes) -> np.ndarray | None:
+    """The first quantisation table, if it is of bytes. Pillow takes as long for it as a decode."""
+    for marker, start, end in _jpeg_segments(data):
+        if marker == _QUANTISATION:
+            has_bytes = end - start >= 69 and data[start + 4] < 16
+            return np.frombuffer(data, np.uint8, 64, start + 5)[_ZIGZAG] if has_bytes else None
+    return None
 
 
 def jpeg_may_be_turned(data: bytes) -> bool:

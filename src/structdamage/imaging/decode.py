@@ -257,7 +257,7 @@ def _jpeg_luma(data: bytes, at_least: int | None) -> Luma | None:
         pixels=pixels[..., 0],
         reduction=reduction,
         stored_size_wh=size_wh,
-        turn=_jpeg_turn(data) if jpeg_may_be_turned(data) else 0,
+        turn=jpeg_turn(data),
         format="JPEG",
         mode=mode,
         repairs=repairs,
@@ -273,7 +273,9 @@ def _jpeg_reduction(size_wh: Size, at_least: int | None) -> int:
     return 1
 
 
-def _jpeg_turn(data: bytes) -> int:
+def jpeg_turn(data: bytes) -> int:
+    if not jpeg_may_be_turned(data):
+        return 0
     try:
         with warnings.catch_warnings(action="ignore"):
             return _exif_turn(Image.open(io.BytesIO(data), formats=["JPEG"]))

@@ -27,6 +27,7 @@ _PEAK_FLOOR = 3.0
 _SHADING = 3 * _BLOCK  # a tone curve fits a block's mean no better
 # Shares of a block's own contrast
 _MOST_TONE_ERROR = 0.08
+_SHIFTED_BLOCKS_ERROR = 0.05
 _RESAMPLING_ERROR = 0.3
 # Of the colour, in levels
 _COLOUR_FLOOR = 5.0
@@ -59,6 +60,8 @@ class _Side(NamedTuple):
 
 def same_picture(first: Exposure, second: Exposure, turn: int) -> bool:
     """Whether they differ only by encoding, size and tone. `turn` lays the second on the first."""
+    if first.has_more_frames or second.has_more_frames:
+        return False  # the rest was not compared
     to_first = compose(compose(second.turn, turn), inverse(first.turn))
     # They are compared on the blocks of the one that lost more.
     if _loss(second) > _loss(first):
@@ -77,7 +80,9 @@ def _is_copy(poorer: Exposure, better: Exposure, turn: int) -> bool:
     if ours.pixels.shape == theirs.pixels.shape:
         if cv2.norm(ours.pixels, theirs.pixels, cv2.NORM_INF) <= _EQUAL_UP_TO:
             return True
-        return _same_at_one_size(ours, theirs, contrast_error=0)
+        # A turn shifts their blocks against ours, so their fine errors show as coarse ones.
+        is_shifted = turn != 0 and theirs.steps.any()
+        return _same_at_one_size(ours, theirs, _SHIFTED_BLOCKS_ERROR if is_shifted else 0)
     return any(
         _same_at_one_size(small_ours, small_theirs, contrast_error=_RESAMPLING_ERROR)
         for small_ours, small_theirs in _shrunk(ours, theirs)

@@ -70,7 +70,7 @@ def stored(name: str, cache: Cache) -> Snapshot | None:
 
 
 def take(folder: Path, source: Source, cache: Cache, workers: Workers) -> Snapshot:
-    found = [(path, ref) for path, ref in disk_files(folder) if path != SETTINGS_FILE]
+    found = [(path, ref) for path, ref in disk_files(folder) if path.lower() != SETTINGS_FILE]
     listing = [(path, str(ref) if isinstance(ref, BadInput) else ref) for path, ref in found]
     key = digest(listing, source, code_version(), os.fsencode(cache.folder))
     snapshot = stored(f"{key}.source", cache)
