@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from structdamage.cli import data, models, sharing
+from structdamage.cli import audit, data, models, sharing
 from structdamage.errors import UserError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(data.app)
+app.add_typer(audit.app)
 app.add_typer(sharing.app)
 app.add_typer(models.app)
 
