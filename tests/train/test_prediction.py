@@ -73,3 +73,10 @@ def test_growth_leaves_out_the_notch(segmenter, growing, tmp_path, kind):
     assert [row["length_mm"] for row in rows] == pytest.approx([0, 20, 40, 60], abs=3)
     cut = evolve(segmenter, source, out=tmp_path / "roi", roi=(0, 0, 110, 128)).frames
     assert cut[-1]["length_px"] == pytest.approx(60, abs=5)
+
+
+def test_growth_names_every_frame_that_it_could_not_read(segmenter, growing, tmp_path):
+    frames = write(tmp_path / "in", {"1.png": growing(1, 0)[0], "2.png": "no picture"})
+    (frames / "3.png").symlink_to(tmp_path / "gone.png")
+    growth = evolve(segmenter, frames, out=tmp_path / "out")
+    assert sorted(growth.unreadable) == [str(frames / "2.png"), str(frames / "3.png")]

@@ -41,7 +41,7 @@ def _from_video(path: Path) -> Recording:
 
 
 def _from_pictures(path: Path) -> Recording:
-    photos, _ = find_photos(path)
+    photos, unreadable = find_photos(path)
     by_number: dict[int, Photo] = {}
     for photo in photos:
         number = frame_number(Path(photo.path).stem)
@@ -50,7 +50,6 @@ def _from_pictures(path: Path) -> Recording:
                 f"{photo.path} needs a frame number of its own in its name, as in 0007.png."
             )
         by_number[number] = photo
-    unreadable: dict[str, str] = {}
 
     def decoded() -> Iterator[Frame]:
         for number, photo in sorted(by_number.items()):
