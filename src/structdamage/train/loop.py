@@ -34,7 +34,7 @@ class _Progress:
     """How far a run has come. The names are keys of the saved state."""
 
     step: int = 0
-    stale: int = 0  # validations since the best one
+    stale: int = 0  # validations since the score last rose
     best_step: int = 0
     best_score: float = -math.inf
     best: dict[str, torch.Tensor] = field(default_factory=dict)  # the weights at `best_step`
@@ -111,7 +111,7 @@ class Trainer:
 
         steps = range(start, stop)
         for step, batch in enumerate(prefetched(load, steps, self._accelerator.device), start):
-            torch.manual_seed((seed << 32) + batch_number(step))
+            torch.manual_seed(_torch_seed(seed, batch_number(step)))
             yield self._source.augmented(batch)
 
     def step(self, batch: Batch, number: int) -> torch.Tensor:
@@ -148,12 +148,14 @@ class Trainer:
         return self._task.validate(predictor, self._cache, self._validation)
 
     def _advance(self, progress: _Progress, step: int, score: float | None) -> None:
-        """Without a score, the latest weights count as the best."""
+        """A tie is no progress. But of equal scores, or without any, the latest weights are kept."""
         progress.step = step
-        if score is not None and score < progress.best_score:
+        if score is None or score > progress.best_score:
+            progress.stale = 0
+        else:
             progress.stale += 1
-            return
-        progress.stale = 0
+            if score < progress.best_score:
+                return
         progress.best_step = step
         progress.best_score = score or 0.0
         weights = self._model.state_dict()
@@ -167,6 +169,8 @@ class Trainer:
             "model": self._model.state_dict(),
             "optimizer": self._optimizer.state_dict(),
         }
+        if self._accelerator.scaler:  # which float16 needs
+            state["scaler"] = self._accelerator.scaler.state_dict()
         with whole_file(path) as partial:
             torch.save(state, partial)
 
@@ -176,6 +180,9 @@ class Trainer:
         state = torch.load(path, map_location="cpu", weights_only=True)
         self._model.load_state_dict(state.pop("model"))
         self._optimizer.load_state_dict(state.pop("optimizer"))
+        scaler = state.pop("scaler", None)
+        if scaler and self._accelerator.scaler:  # a run may resume on other hardware
+            self._accelerator.scaler.load_state_dict(scaler)
         progress = _Progress(**state)
         log.info("Resuming at step %d.", progress.step)
         return progress
@@ -196,6 +203,11 @@ def _optimizer(model: torch.nn.Module, learning_rate: float) -> torch.optim.Opti
     # A saved state knows its groups only by position, and has the one that decays first.
     groups.sort(key=lambda group: group["weight_decay"], reverse=True)
     return torch.optim.AdamW(groups, lr=learning_rate, fused=True)
+
+
+def _torch_seed(seed: int, batch_number: int) -> int:
+    """Both numbers mixed into 32 bits, since torch's generator for the CPU ignores the others."""
+    return int(np.random.SeedSequence(seed, spawn_key=[batch_number]).generate_state(1)[0])
 
 
 def _validation_interval(steps: int, steps_per_epoch: int) -> int:

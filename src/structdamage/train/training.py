@@ -57,7 +57,7 @@ def train_model(
         max_steps: The length of the run in steps, in place of `epochs`.
         learning_rate: At its peak. By default the architecture's.
         patience: Stop after this many validations without progress.
-        seed: For the first weights and the order of the rows.
+        seed: For the first weights, the order of the rows, augmentation and dropout.
         compile: Whether to use `torch.compile`. By default for long runs on a GPU.
 
     Returns:
@@ -136,7 +136,7 @@ def train_classifier(
         max_steps: The length of the run in steps, in place of `epochs`.
         learning_rate: At its peak. By default the architecture's.
         patience: Stop after this many validations without progress.
-        seed: For the first weights and the order of the rows.
+        seed: For the first weights, the order of the rows, augmentation and dropout.
         compile: Whether to use `torch.compile`. By default for long runs on a GPU.
 
     Returns:
@@ -208,7 +208,7 @@ def train_segmenter(
         max_steps: The length of the run in steps, in place of `epochs`.
         learning_rate: At its peak. By default the architecture's.
         patience: Stop after this many validations without progress.
-        seed: For the first weights and the order of the rows.
+        seed: For the first weights, the order of the rows, augmentation and dropout.
         compile: Whether to use `torch.compile`. By default for long runs on a GPU.
 
     Returns:

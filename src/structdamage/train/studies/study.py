@@ -60,7 +60,7 @@ def study(
         max_steps: The length of each run in steps, in place of `epochs`.
         learning_rate: At its peak. By default each architecture's.
         patience: Stop a run after this many validations without progress.
-        seed: For the first weights and the order of the rows.
+        seed: For the first weights, the order of the rows, augmentation and dropout.
         compile: Whether to use `torch.compile`. By default for long runs on a GPU.
 
     Returns:
