@@ -2,16 +2,19 @@
 
 import io
 import json
+import re
 
 import numpy as np
 import pytest
 import torch
 from helpers import (
+    TINY_CLASSIFIER,
     build,
     cli,
     photo,
     tiles,
     within,
+    write,
 )
 from PIL import Image
 from safetensors.torch import load_file
@@ -35,6 +38,7 @@ def test_a_run_says_what_it_does_and_learns(tmp_path):
     assert done.stderr.startswith(
         "Training test_resnet, from random weights, to classify: Grün, Rot."
     )
+    assert re.search(r"Device: (cpu|cuda|mps).*, 1 process, b?float", done.stderr)
     assert "mine: 32 rows, NOASSERTION" in done.stderr
     assert "may not be published" in done.stderr
     assert json.loads(done.stdout)["results"]["metrics"]["accuracy"] == 1
@@ -75,3 +79,8 @@ def test_fine_tuning_on_other_classes_inherits_terms_and_memory(demo, classifier
 def test_mistakes_are_explained(demo, tmp_path, options, message):
     with pytest.raises(UserError, match=message):
         train_classifier(demo, out=tmp_path, **options)
+
+
+def test_a_folder_that_finder_has_shown_is_still_empty(demo, tmp_path):
+    write(tmp_path, {".DS_Store": ""})
+    assert train_classifier(demo, out=tmp_path, **TINY_CLASSIFIER | {"max_steps": 1}).steps == 1

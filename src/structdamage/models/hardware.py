@@ -4,12 +4,13 @@ import ctypes
 import os
 import platform
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from functools import cache
 from typing import Any, TypeVar
 
 import torch
 from accelerate import PartialState
-from accelerate.utils import gather_object
+from accelerate.utils import gather_object, parse_flag_from_env
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -18,9 +19,15 @@ R = TypeVar("R")
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 _KEPT_BYTES = 1 << 30
+# Processes wait for each other while one downloads or decodes a whole dataset, and NCCL gives up
+# after 10 minutes by default. If a process dies, the launcher ends the others anyway.
+_LONGEST_WAIT = timedelta(hours=24)
+_NUMBER_TYPES = {"no": "float32", "bf16": "bfloat16", "fp16": "float16"}  # by Accelerate's names
 
 
 def on_cpu() -> bool:
+    if parse_flag_from_env("ACCELERATE_USE_CPU"):  # `accelerate launch --cpu`
+        return True
     return not torch.cuda.is_available() and not torch.backends.mps.is_available()
 
 
@@ -29,7 +36,7 @@ def processes() -> PartialState:
     """This process's device, and its place among those that `accelerate launch` started."""
     if on_cpu() and platform.libc_ver()[0] == "glibc":
         _keep_freed_memory()
-    return PartialState(cpu=on_cpu())
+    return PartialState(cpu=on_cpu(), timeout=_LONGEST_WAIT)
 
 
 def _keep_freed_memory() -> None:
@@ -40,20 +47,49 @@ def _keep_freed_memory() -> None:
 
 
 def precision() -> str:
-    """What `accelerate launch --mixed_precision` asks for, or else the fastest that is safe."""
-    asked = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
-    if asked != "no":
-        return asked
+    """What `accelerate launch` has settled on, even if that is "no"; else the fastest that is safe."""
+    asked = os.environ.get("ACCELERATE_MIXED_PRECISION")
+    if asked:
+        return asked.lower()
+    if on_cpu():
+        return "bf16" if torch.cpu._is_avx512_bf16_supported() else "no"
     if torch.cuda.is_available():
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    if on_cpu() and torch.cpu._is_avx512_bf16_supported():
-        return "bf16"
     return "no"
+
+
+def describe_hardware() -> str:
+    """For the log, as in "cuda:0 (NVIDIA H100), 2 processes, bfloat16"."""
+    state = processes()
+    device = str(state.device)
+    if state.device.type == "cuda":
+        device += f" ({torch.cuda.get_device_name(state.device)})"
+    count = "1 process" if state.num_processes == 1 else f"{state.num_processes} processes"
+    return f"{device}, {count}, {_NUMBER_TYPES.get(precision(), precision())}"
+
+
+@cache
+def why_not_compile() -> str | None:
+    """None if `torch.compile` works here. It needs a C compiler, and for a GPU Triton too."""
+    try:
+        torch.compile(_doubled)(torch.ones(8, device=processes().device))
+    except Exception as error:  # each missing tool has an error of its own, with no common base
+        return str(error).strip().partition("\n")[0]
+    return None
+
+
+def _doubled(values: torch.Tensor) -> torch.Tensor:
+    return values * 2
+
+
+def memory_layout(device: torch.device) -> torch.memory_format:
+    """Channels last is faster. But on MPS, batch normalisation has given wrong gradients with it."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
 def on_device(module: Any, device: torch.device) -> torch.nn.Module:
     """Moves the module in place, to the memory layout that batches have too."""
-    return module.to(device, memory_format=torch.channels_last)
+    return module.to(device, memory_format=memory_layout(device))
 
 
 def for_saving(module: Any) -> torch.nn.Module:

@@ -16,6 +16,8 @@ from segmentation_models_pytorch.decoders.deeplabv3.decoder import DeepLabV3Plus
 from torch import nn
 from torch.nn import functional
 
+from structdamage.models.hardware import memory_layout
+
 _WIDTH = 256
 _KEY_WIDTH = 64  # of attention's queries and keys
 Features = list[torch.Tensor]  # the last is at stride 32, each before it twice as fine
@@ -92,7 +94,8 @@ class Attention(nn.Module):
         for _ in range(self.rounds):
             attended = self.attend(self.query(maps), self.key(maps), self.value(maps))
             maps = maps + self.gain * attended
-        return self.scores(maps.permute(0, 3, 1, 2))
+        maps = maps.permute(0, 3, 1, 2).contiguous(memory_format=memory_layout(maps.device))
+        return self.scores(maps)
 
     def attend(self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
         """Wang et al. 2018: every position looks at every other.

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from PIL import Image
 
+from structdamage.models.hardware import memory_layout
+
 
 def squashed(image: Image.Image, side_px: int) -> np.ndarray:
     """As timm's evaluation transform gives it for our checkpoints."""
@@ -21,4 +23,4 @@ def normalise(pictures: torch.Tensor, mean: Sequence[float], std: Sequence[float
     """In place, from 0-255."""
     shift = pictures.new_tensor(mean)[:, None, None] * 255
     scale = pictures.new_tensor(std)[:, None, None] * 255
-    return pictures.sub_(shift).div_(scale).contiguous(memory_format=torch.channels_last)
+    return pictures.sub_(shift).div_(scale).contiguous(memory_format=memory_layout(pictures.device))

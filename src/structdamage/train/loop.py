@@ -13,7 +13,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from timm.optim import param_groups_weight_decay
 
 from structdamage.errors import UserError
-from structdamage.models.hardware import on_cpu, on_device, precision, processes
+from structdamage.models.hardware import on_cpu, on_device, precision, processes, why_not_compile
 from structdamage.models.info import ModelInfo
 from structdamage.models.network import Predictor
 from structdamage.progress import track
@@ -74,7 +74,7 @@ class Trainer:
         torch.backends.cudnn.benchmark = is_cuda
         is_worth_compiling = is_cuda and self._steps >= _COMPILE_FROM_STEPS
         if recipe.compile or (recipe.compile is None and is_worth_compiling):
-            self._runner = torch.compile(self._runner)
+            self._runner = _compiled_if_possible(self._runner)
 
     def fit(self, out: Path) -> int:
         """Leaves the best weights in the model, calibrated, and returns the step that gave them."""
@@ -196,6 +196,14 @@ def _accelerator() -> Accelerator:
         # Validation runs on unequal shares, so a forward pass must not talk to other processes.
         kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],
     )
+
+
+def _compiled_if_possible(runner: Any) -> Any:
+    problem = why_not_compile()
+    if problem:
+        log.info(f"Training without torch.compile, which fails here ({problem}).")
+        return runner
+    return torch.compile(runner)
 
 
 def _optimizer(model: torch.nn.Module, learning_rate: float) -> torch.optim.Optimizer:

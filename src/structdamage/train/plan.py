@@ -12,6 +12,7 @@ from structdamage.errors import UserError
 from structdamage.licenses.terms import Terms, combine
 from structdamage.models.backbones import downloading_weights, starting_point
 from structdamage.models.checkpoint import Checkpoint, is_checkpoint
+from structdamage.models.hardware import why_not_compile
 from structdamage.models.info import Credit, ModelInfo
 from structdamage.models.presets import Preset
 from structdamage.models.recipe import Recipe
@@ -61,6 +62,11 @@ def make_plan(task: Task[Any, Any], asked: Recipe) -> Plan:
     defaults = replace(defaults, learning_rate=preset.backbone.learning_rate)
     recipe = replace(asked.filled_from(defaults), model=preset.name).validated()
     task.check_recipe(recipe)
+    if recipe.compile and why_not_compile():
+        raise UserError(
+            f"torch.compile fails here ({why_not_compile()}). Install a C compiler, or leave out"
+            " --compile."
+        )
     return Plan(task=task, recipe=recipe, preset=preset, parent=parent)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from structdamage.cards.model_card import write_model_card
 from structdamage.errors import UserError
 from structdamage.models.checkpoint import Checkpoint
-from structdamage.models.hardware import for_saving, processes
+from structdamage.models.hardware import describe_hardware, for_saving, processes
 from structdamage.models.info import MODEL_INFO, ModelInfo
 from structdamage.models.network import Predictor
 from structdamage.models.recipe import Recipe
@@ -70,12 +70,17 @@ def _claim(out: Path, key: str) -> None:
     marker = out / _RUN_KEY
     if marker.is_file() and marker.read_text() == key:
         return
-    if out.exists() and any(path != marker for path in out.iterdir()):
+    if out.exists() and not all(map(_is_no_content, out.iterdir())):
         raise UserError(
             f"{out} holds other files, or a run with other rows or settings. Choose another --out."
         )
     out.mkdir(parents=True, exist_ok=True)
     marker.write_text(key)
+
+
+def _is_no_content(path: Path) -> bool:
+    """Finder and Explorer leave their files in any folder that they show."""
+    return path.name in (_RUN_KEY, ".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 def _require_commercial_use(info: ModelInfo) -> None:
@@ -112,6 +117,7 @@ def _announce(selection: Selection, info: ModelInfo) -> None:
     weights = "pretrained" if info.recipe.pretrained else "random"
     classes = ", ".join(info.classes)
     log.info(f"Training {info.architecture}, from {weights} weights, to {info.task}: {classes}.")
+    log.info(f"Device: {describe_hardware()}.")
     log.info(
         f"Rows: {len(selection.train):,} train, {len(selection.validation):,} validation,"
         f" {len(selection.test):,} test, from {', '.join(selection.configs)}."
