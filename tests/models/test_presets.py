@@ -7,6 +7,7 @@ from structdamage.models.backbones import starting_point
 from structdamage.models.heads import HEADS
 from structdamage.models.presets import (
     CLASSIFIERS,
+    OUR_DECODERS,
     OURS,
     SEGMENTERS,
     SMP,
@@ -37,6 +38,9 @@ def test_classifier_names(name, recorded, learning_rate):
         ("UNet", "vgg13_bn", SMP, 1e-3),
         ("fcn-8s", "vgg16.tv_in1k", OURS, 1e-4),
         ("FPN:mit_b2", "mit_b2", SMP, 1e-4),
+        ("fpn:resnet18", "resnet18", SMP, 1e-3),
+        ("DeepLabV3Plus:resnet18", "resnet18", SMP, 1e-3),
+        ("deeplabv3plus:resnet18", "resnet18", OURS, 1e-3),
         ("criss-cross:resnet18", "resnet18", OURS, 1e-3),
     ],
 )
@@ -80,3 +84,7 @@ def test_pretrained_weights_bring_their_terms(preset, licence):
 @pytest.mark.parametrize("preset", [CLASSIFIERS["ResNet152V2"], SEGMENTERS["unet"]])
 def test_some_presets_always_start_from_random_weights(preset):
     assert starting_point(preset, pretrained=True).weights is None
+
+
+def test_our_decoders_are_known_without_torch():
+    assert set(HEADS) == OUR_DECODERS

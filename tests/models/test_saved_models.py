@@ -76,6 +76,11 @@ print(json.dumps(result))""",
     assert not any(str(demo.parent).encode() in data for data in files.values())
 
 
+def unused_parameters(module):
+    module(torch.randn(1, 3, 64, 64)).sum().backward()
+    return [name for name, parameter in module.named_parameters() if parameter.grad is None]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*CLASSIFIERS, *SEGMENTERS])
 def test_every_preset_takes_a_step_saves_and_reloads(demo, tmp_path, name, monkeypatch):
@@ -98,6 +103,7 @@ def test_every_preset_takes_a_step_saves_and_reloads(demo, tmp_path, name, monke
         batch_size=2,
         max_steps=1,
     )
+    assert not unused_parameters(saved[0])  # or it would fail with several processes
     reloaded = task.predictor(Checkpoint(tmp_path)).module
     inputs = torch.randn(1, 3, 64, 64)
     with torch.no_grad():

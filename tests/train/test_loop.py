@@ -104,7 +104,8 @@ def test_float16s_gradient_scale_is_resumed(demo, tmp_path, monkeypatch):
     assert scales[:5] == [1, 2, 4, 4, 8]
 
 
-def test_two_processes_train_and_count_each_picture_once(demo, tmp_path):
+def together(*arguments):
+    """Runs a command in two processes."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -119,14 +120,19 @@ def test_two_processes_train_and_count_each_picture_once(demo, tmp_path):
         "structdamage",
     ]
     loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    done = subprocess.run(
+        [*launch, *map(str, arguments), "--json"], env=loopback, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    return json.loads(done.stdout)
 
-    def together(*arguments):
-        done = subprocess.run(
-            [*launch, *map(str, arguments), "--json"], env=loopback, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr[-3000:]
-        return json.loads(done.stdout)
 
+def test_two_processes_train_a_decoder_that_skips_its_encoders_last_stage(demo, tmp_path):
+    options = "--model self-attention:test_resnet --no-pretrained --image-size 64 --max-steps 2"
+    assert together("train", "segment", demo, "--out", tmp_path, *options.split())["steps"]
+
+
+def test_two_processes_train_and_count_each_picture_once(demo, tmp_path):
     together(
         "train",
         "classify",

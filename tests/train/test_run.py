@@ -3,6 +3,8 @@
 import io
 import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -84,3 +86,26 @@ def test_mistakes_are_explained(demo, tmp_path, options, message):
 def test_a_folder_that_finder_has_shown_is_still_empty(demo, tmp_path):
     write(tmp_path, {".DS_Store": ""})
     assert train_classifier(demo, out=tmp_path, **TINY_CLASSIFIER | {"max_steps": 1}).steps == 1
+
+
+def test_a_run_whose_folder_is_named_after_its_architecture_resumes(demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = TINY_CLASSIFIER | {"out": "test_resnet", "max_steps": 2}
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("structdamage.train.loop.Trainer._validate", lambda _: 1 / 0)
+        train_classifier(demo, **options)
+    resumed = train_classifier(demo, **options)
+    assert train_classifier(demo, **options) == resumed
+
+
+@pytest.mark.parametrize(
+    ("model", "is_the_folder"),
+    [("test_resnet", False), ("./test_resnet", True), (Path("test_resnet"), True)],
+)
+def test_only_a_path_means_a_folder_named_like_an_architecture(
+    demo, classifier, tmp_path, monkeypatch, model, is_the_folder
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(classifier, "test_resnet")
+    info = train_classifier(demo, out="new", model=model, pretrained=False, max_steps=1)
+    assert info.image_size == (48 if is_the_folder else 224)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import timm
 import torch
@@ -18,6 +18,7 @@ from torch.nn import functional
 
 from structdamage.models.hardware import memory_layout
 
+T = TypeVar("T")
 _WIDTH = 256
 _KEY_WIDTH = 64  # of attention's queries and keys
 Features = list[torch.Tensor]  # the last is at stride 32, each before it twice as fine
@@ -53,13 +54,19 @@ class Fcn(nn.Module):
         return total
 
 
+def _from_stride_1_to_16(stages: list[T]) -> list[T]:
+    """Encoders differ in their finest stage. DeepLab reads none finer than 4, so that stands in."""
+    at_4, at_8, at_16, _ = stages[-4:]
+    return [at_4, at_4, at_4, at_8, at_16]
+
+
 class DeepLab(nn.Module):
     """The library's decoder, which its own model refuses to put on VGG for want of dilation."""
 
     def __init__(self, channels: list[int], outputs: int) -> None:
         super().__init__()
         self.decoder = DeepLabV3PlusDecoder(
-            encoder_channels=channels[:-1],
+            encoder_channels=_from_stride_1_to_16(channels),
             encoder_depth=4,
             out_channels=_WIDTH,
             atrous_rates=(6, 12, 18),
@@ -70,7 +77,7 @@ class DeepLab(nn.Module):
         self.scores = _scoring_layer(_WIDTH, outputs)
 
     def forward(self, features: Features) -> torch.Tensor:
-        return self.scores(self.decoder(features[:-1]))
+        return self.scores(self.decoder(_from_stride_1_to_16(features)))
 
 
 class Attention(nn.Module):

@@ -96,6 +96,8 @@ SEGMENTERS = _by_name(
     Preset(name="segformer", decoder="Segformer", backbone=_MIT_B0, library=SMP),
     *PAVEMENTSCAPES.values(),
 )
+# Spelled exactly so. Any other is segmentation-models-pytorch's, in capitals or not.
+OUR_DECODERS = {preset.decoder for preset in SEGMENTERS.values() if preset.library == OURS}
 
 
 def classifier_preset(name: str) -> Preset:
@@ -114,8 +116,7 @@ def segmenter_preset(name: str) -> Preset:
             raise UserError(f"There is no model {name!r}. {suggest(name, SEGMENTERS)}")
         return SEGMENTERS[name]
     decoder, _, encoder = name.rpartition(":")
-    # segmentation-models-pytorch writes its decoders with a capital, and we do not.
-    library = SMP if decoder[:1].isupper() else OURS
+    library = OURS if decoder in OUR_DECODERS else SMP
     return Preset(name=name, decoder=decoder, backbone=backbone_named(encoder), library=library)
 
 

@@ -21,8 +21,7 @@ def restore(
     weights = _read_weights(checkpoint)
     if classes != checkpoint.info.classes:
         # Every architecture names those layers differently, but they grow with one more class.
-        with torch.device("meta"):
-            wider = create(len(checkpoint.info.classes) + 1).state_dict()
+        wider = create(len(checkpoint.info.classes) + 1).state_dict()
         fresh = module.state_dict()
         for name in weights:
             if wider[name].shape != weights[name].shape:

@@ -1,7 +1,9 @@
 """Before the first step: the whole recipe, the network to start from, and its description."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -19,6 +21,8 @@ from structdamage.models.recipe import Recipe
 from structdamage.storage import digest
 from structdamage.train.selection import Selection
 from structdamage.train.task import Task
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +54,7 @@ def make_plan(task: Task[Any, Any], asked: Recipe) -> Plan:
     defaults = task.defaults
     name = str(asked.filled_from(defaults).model)
     parent = None
-    if is_checkpoint(name):
+    if _names_a_checkpoint(task, name):
         parent = Checkpoint(name)
         if parent.info.task != task.name:
             raise UserError(
@@ -68,6 +72,20 @@ def make_plan(task: Task[Any, Any], asked: Recipe) -> Plan:
             " --compile."
         )
     return Plan(task=task, recipe=recipe, preset=preset, parent=parent)
+
+
+def _names_a_checkpoint(task: Task[Any, Any], name: str) -> bool:
+    """An architecture's name stays that beside a folder so called, such as the run's own --out."""
+    if not is_checkpoint(name):
+        return False
+    if Path(name).name != name:  # a path, or an id on the Hub
+        return True
+    try:
+        task.preset(name)
+    except UserError:
+        return True
+    log.info(f"--model {name} means the architecture. For the folder, write ./{name}.")
+    return False
 
 
 def new_model(plan: Plan, selection: Selection) -> NewModel:
@@ -93,6 +111,7 @@ def new_model(plan: Plan, selection: Selection) -> NewModel:
         traced=selection.dataset.info.tracing is not None,
         class_rows=selection.class_rows(),
     )
+    plan.task.try_out(start.module, info)
     return NewModel(start.module, info)
 
 

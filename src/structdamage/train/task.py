@@ -62,6 +62,9 @@ class Task(ABC, Generic[E, C]):
     ) -> torch.nn.Module:
         """A new network."""
 
+    def try_out(self, module: torch.nn.Module, info: ModelInfo) -> None:
+        """Before training: refuses a network that cannot run, and freezes any unused layers."""
+
     @abstractmethod
     def save(self, module: torch.nn.Module, info: ModelInfo, folder: Path) -> None:
         """Writes `checkpoint.WEIGHTS` and `checkpoint.CONFIG`."""

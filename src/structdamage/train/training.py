@@ -1,5 +1,6 @@
 """The public functions that train a model."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -81,7 +82,8 @@ def train_model(
         balanced=balanced,
     )
     recipe = Recipe(
-        model=None if model is None else str(model),
+        # A Path is always a folder, but it forgets the ./ that would say so.
+        model=os.path.abspath(model) if isinstance(model, os.PathLike) else model,
         pretrained=pretrained,
         loss=loss,
         image_size=image_size,

@@ -9,6 +9,7 @@ import torch
 from PIL import Image
 from safetensors.torch import save_file
 
+from structdamage.errors import UserError
 from structdamage.inference.predict import Findings
 from structdamage.models.checkpoint import CONFIG, WEIGHTS
 from structdamage.models.info import CardFields, CardPicture
@@ -75,6 +76,8 @@ class Count(Task):
     defaults = Recipe(model="linear", image_size=32, batch_size=8, epochs=1)
 
     def preset(self, name):
+        if name != "linear":
+            raise UserError(f"There is no model {name!r}.")
         backbone = Backbone(name, library=OURS, learning_rate=0.05)
         return Preset(name=name, backbone=backbone, library=OURS, from_scratch=True)
 

@@ -21,7 +21,7 @@ from structdamage.models.checkpoint import Checkpoint
 from structdamage.models.hardware import processes
 from structdamage.models.info import CardFields, CardPicture, ModelInfo
 from structdamage.models.network import Predictor
-from structdamage.models.presets import SMP, Preset, segmenter_preset
+from structdamage.models.presets import SMP, Preset
 from structdamage.models.recipe import Recipe
 from structdamage.taxonomy import NAMES
 from structdamage.train.examples import Target
@@ -66,12 +66,15 @@ class Segment(Task[MaskExample, MaskCache]):
         loss_named(str(recipe.loss))
 
     def preset(self, name: str) -> Preset:
-        return segmenter_preset(name)
+        return segmenters.preset_named(name)
 
     def create(
         self, preset: Preset, *, class_count: int, image_size: int, pretrained: bool
     ) -> torch.nn.Module:
         return segmenters.create(preset, class_count=class_count, pretrained=pretrained)
+
+    def try_out(self, module: torch.nn.Module, info: ModelInfo) -> None:
+        segmenters.try_out(module, self.preset(info.architecture), side_px=info.image_size)
 
     def save(self, module: torch.nn.Module, info: ModelInfo, folder: Path) -> None:
         segmenters.save(module, info, folder)
