@@ -8,8 +8,8 @@ import torch
 from PIL import Image
 
 from structdamage.inference.predict import Findings, PredictionRequest
-from structdamage.models.inputs import squashed
 from structdamage.models.network import Predictor
+from structdamage.models.squash import squashed
 
 _BATCH_SIZE = 16
 

@@ -2,16 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
-from PIL import Image
 
 from structdamage.models.hardware import memory_layout
-
-
-def squashed(image: Image.Image, side_px: int) -> np.ndarray:
-    """As timm's evaluation transform gives it for our checkpoints."""
-    return np.asarray(image.resize((side_px, side_px), Image.Resampling.BICUBIC))
 
 
 def as_floats(pictures: torch.Tensor) -> torch.Tensor:

@@ -5,6 +5,8 @@ from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from structdamage.dataset.info import Shard
 from structdamage.dataset.reader import Dataset
 from structdamage.dataset.views import BUFFER, LABELLED_SPLITS
@@ -13,9 +15,12 @@ from structdamage.models.checkpoint import Checkpoint
 from structdamage.models.headline import without_misleading_scores
 from structdamage.models.info import ModelInfo
 from structdamage.models.network import Predictor
+from structdamage.models.seen import read_seen
 from structdamage.storage import Location
 from structdamage.train.examples import Example, Target
 from structdamage.train.memory import RELATED_TO_VALIDATION, VALIDATED_ON, reasons_to_leave_out
+from structdamage.train.pixels import PixelCache
+from structdamage.train.row_index import RowIndex
 from structdamage.train.selection import IN_THE_BUFFER, check_sources
 from structdamage.train.task import task_named
 
@@ -79,9 +84,10 @@ def evaluate(
     target = task.target_named(info.target)
     examples = target.usable(target.read(opened, shards), info.classes)
     test = choose_test(
-        checkpoint,
-        opened,
         examples,
+        info=info,
+        memory=read_seen(checkpoint),
+        index=RowIndex(opened),
         keep_seen=keep_seen,
         keep_for=(VALIDATED_ON, RELATED_TO_VALIDATION) if split == "validation" else (),
     )
@@ -89,15 +95,18 @@ def evaluate(
     _require_a_test(test, target=target, classes=info.classes, split=split)
 
     folder = Path(out) if out else _default_folder(checkpoint)
-    results = score(task.predictor(checkpoint), dataset=opened, test=test, out=folder)
+    predictor = task.predictor(checkpoint)
+    cache = task.cache(opened, test.examples, info)
+    results = score(predictor, cache=cache, test=test, out=folder)
     return {"split": split, **results, "plots": str(folder)}
 
 
 def choose_test(
-    checkpoint: Checkpoint,
-    dataset: Dataset,
     examples: list[Example],
     *,
+    info: ModelInfo,
+    memory: pa.Table,
+    index: RowIndex,
     keep_seen: bool,
     keep_for: Container[str] = (),
 ) -> ChosenTest:
@@ -105,7 +114,8 @@ def choose_test(
     kept = []
     left_out = Counter[str]()
     kept_although = Counter[str]()
-    for example, reason in zip(examples, reasons_to_leave_out(checkpoint, dataset, examples)):
+    reasons = reasons_to_leave_out(examples, info=info, memory=memory, index=index)
+    for example, reason in zip(examples, reasons):
         if reason is None:
             kept.append(example)
         elif keep_seen or reason in keep_for:
@@ -116,7 +126,9 @@ def choose_test(
     return ChosenTest(examples=kept, left_out=dict(left_out), kept_although=dict(kept_although))
 
 
-def score(predictor: Predictor, *, dataset: Dataset, test: ChosenTest, out: Path) -> dict[str, Any]:
+def score(
+    predictor: Predictor, *, cache: PixelCache, test: ChosenTest, out: Path
+) -> dict[str, Any]:
     """What was scored and what left out, and the task's results if any example is left."""
     info = predictor.info
     results = {
@@ -128,7 +140,6 @@ def score(predictor: Predictor, *, dataset: Dataset, test: ChosenTest, out: Path
     if test.examples:
         out.mkdir(parents=True, exist_ok=True)
         task = task_named(info.task)
-        cache = task.cache(dataset, test.examples, info)
         results |= task.evaluate(predictor, cache, test.examples, out=out)
     return without_misleading_scores(results, info.trained_classes)
 

@@ -9,6 +9,7 @@ import msgspec
 from structdamage.dataset.info import Shard
 from structdamage.dataset.reader import Dataset
 from structdamage.dataset.views import LABELLED_SPLITS
+from structdamage.train.rebuilds import explaining_a_rebuild
 
 
 class Example(msgspec.Struct, gc=False, kw_only=True):
@@ -69,7 +70,8 @@ class Target(ABC, Generic[E]):
         for shard in shards:
             has_labels = self.view is None or self.view in shard.tasks
             if has_labels and shard.split in LABELLED_SPLITS:
-                examples += _read_shard(dataset, shard, self.example_type)
+                with explaining_a_rebuild(dataset):
+                    examples += _read_shard(dataset, shard, self.example_type)
         return examples
 
 

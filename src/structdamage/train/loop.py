@@ -56,8 +56,8 @@ class Trainer:
         self._validation = selection.validation
         # The test rows too, so that all decoding is over before the first step.
         examples = [*selection.train, *selection.validation, *selection.test]
-        self._cache = task.cache(selection.dataset, examples, info)
-        self._source = task.batches(self._cache, selection.train, info)
+        self.cache = task.cache(selection.dataset, examples, info)
+        self._source = task.batches(self.cache, selection.train, info)
         self._sampler = Sampler(self._source.strata, recipe.seed)
 
         self._accelerator = _accelerator()
@@ -92,8 +92,9 @@ class Trainer:
         self._accelerator.unwrap_model(self._model, keep_fp32_wrapper=False)
         self._model.load_state_dict(progress.best)
         self._accelerator.free_memory()
+        self._optimizer.state.clear()  # the trainer lives on for its cache
         if self._validation:
-            self._task.calibrate(Predictor(self._model, self._info), self._cache, self._validation)
+            self._task.calibrate(Predictor(self._model, self._info), self.cache, self._validation)
         return progress.best_step
 
     def batches(self, start: int, stop: int) -> Iterator[Batch]:
@@ -145,7 +146,7 @@ class Trainer:
         if not self._validation:
             return None
         predictor = Predictor(self._model, self._info)
-        return self._task.validate(predictor, self._cache, self._validation)
+        return self._task.validate(predictor, self.cache, self._validation)
 
     def _advance(self, progress: _Progress, step: int, score: float | None) -> None:
         """A tie is no progress. But of equal scores, or without any, the latest weights are kept."""

@@ -4,18 +4,21 @@ import logging
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from structdamage.cards.model_card import write_model_card
+from structdamage.dataset.tables import write_parquet
 from structdamage.errors import UserError
-from structdamage.models.checkpoint import Checkpoint
+from structdamage.models.checkpoint import SEEN, Checkpoint
 from structdamage.models.hardware import describe_hardware, for_saving, processes
 from structdamage.models.info import MODEL_INFO, ModelInfo
 from structdamage.models.network import Predictor
 from structdamage.models.recipe import Recipe
 from structdamage.storage import digest
-from structdamage.train.evaluation import choose_test, score
+from structdamage.train.evaluation import ChosenTest, choose_test, score
 from structdamage.train.examples import Example
 from structdamage.train.loop import STATE, Trainer
-from structdamage.train.memory import remember
+from structdamage.train.memory import pictures_seen
 from structdamage.train.plan import Plan, make_plan, new_model
 from structdamage.train.selection import Selection
 from structdamage.train.task import Task
@@ -40,13 +43,19 @@ def run(
     if state.is_main_process:
         _announce(selection, info)
 
-    info.steps = Trainer(task, module, info, selection).fit(out)
+    # After these, nothing is read of the dataset or of a parent model, which may change meanwhile.
+    memory = pictures_seen(selection, plan.parent)
+    test = _choose_test(selection, info, memory)
+    trainer = Trainer(task, module, info, selection)
+
+    info.steps = trainer.fit(out)
     if state.is_main_process:
-        remember(selection, plan.parent, out)
         task.save(for_saving(module), info, out)
+        write_parquet(out / SEEN, memory.schema, [memory])
     state.wait_for_everyone()
 
-    info.results = _test(Predictor(module, info), selection, out)
+    info.results = score(Predictor(module, info), cache=trainer.cache, test=test, out=out)
+    info.results["shown"] = _photo_credits(info.results.get("shown", {}), selection)
     info.card = task.card_fields(info)
     if state.is_main_process:
         write_model_card(info, out)
@@ -93,23 +102,24 @@ def _require_commercial_use(info: ModelInfo) -> None:
             )
 
 
-def _test(predictor: Predictor, selection: Selection, out: Path) -> dict[str, Any]:
+def _choose_test(selection: Selection, info: ModelInfo, memory: pa.Table) -> ChosenTest:
     dataset = selection.dataset
-    sources = dataset.info.sources
     is_official = dataset.info.splits == "official" or all(
-        sources[example.source].split == "official" for example in selection.test
+        dataset.info.sources[example.source].split == "official" for example in selection.test
     )
-    test = choose_test(
-        Checkpoint(out, predictor.info),
-        dataset,
+    return choose_test(
         selection.test,
+        info=info,
+        memory=memory,
+        index=selection.index,
         # Official splits are for comparison with published scores, so their leaks stay in, counted.
         keep_seen=is_official and not selection.held_out,
     )
-    results = score(predictor, dataset=dataset, test=test, out=out)
-    licences = results.get("shown", {})
-    results["shown"] = [f"{sources[name].credit} ({licence})" for name, licence in licences.items()]
-    return results
+
+
+def _photo_credits(licences: dict[str, str], selection: Selection) -> list[str]:
+    sources = selection.dataset.info.sources
+    return [f"{sources[name].credit} ({licence})" for name, licence in licences.items()]
 
 
 def _announce(selection: Selection, info: ModelInfo) -> None:

@@ -12,7 +12,7 @@ from structdamage.errors import UserError, suggest
 from structdamage.licenses.terms import check_use
 from structdamage.models.info import Credit
 from structdamage.train.examples import Example, Target
-from structdamage.train.relatives import Relatives
+from structdamage.train.row_index import RowIndex
 
 IN_THE_BUFFER = "in the buffer between splits"
 
@@ -20,6 +20,7 @@ IN_THE_BUFFER = "in the buffer between splits"
 @dataclass(kw_only=True)
 class Selection:
     dataset: Dataset
+    index: RowIndex
     configs: list[str]
     target: Target[Any]
     classes: list[str]
@@ -82,6 +83,7 @@ def select(
     usable = target.usable(examples, classes)
     selection = Selection(
         dataset=dataset,
+        index=RowIndex(dataset),
         configs=list(configs) or list(dataset.info.configs())[:1],
         target=target,
         classes=classes,
@@ -122,7 +124,7 @@ def keep_apart(selection: Selection, *, by_relatives: bool) -> None:
     tested_sources = {example.source for example in selection.test}
     related = set()
     if by_relatives:
-        related = Relatives(selection.dataset).of(example.id for example in selection.test)
+        related = selection.index.relatives.of(example.id for example in selection.test)
 
     def why_not_to_learn(example: Example) -> str | None:
         repackaged = tested_sources.intersection(sources[example.source].contains)

@@ -1,32 +1,26 @@
 """Whole pictures squashed to squares, for tasks that look at a picture all at once."""
 
-import io
 from collections.abc import Iterable, Sequence
-from functools import partial
 from itertools import chain
-from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from structdamage.dataset.reader import Dataset
-from structdamage.imaging.decode import to_8_bits
 from structdamage.models.hardware import shared_out
-from structdamage.models.inputs import squashed
 from structdamage.models.network import Predictor
 from structdamage.progress import track
+from structdamage.train import decoders
 from structdamage.train.examples import Example
 from structdamage.train.feed import Arrays, prefetched
-from structdamage.train.pixels import Layout, PixelCache
+from structdamage.train.packs import Layout
+from structdamage.train.pixels import PixelCache
 
 _EVALUATION_BATCH_SIZE = 32
 
 
 class SquareCache(PixelCache):
     def __init__(self, dataset: Dataset, examples: Iterable[Example], side_px: int) -> None:
-        layout = Layout(
-            name=f"square {side_px}", columns=["image"], decode=partial(_decode, side_px=side_px)
-        )
+        layout = Layout(columns=["image"], decode=decoders.square, settings={"side_px": side_px})
         super().__init__(dataset, examples, layout)
         self._side_px = side_px
 
@@ -37,12 +31,6 @@ class SquareCache(PixelCache):
             with self.open(example) as file:
                 file.readinto(square.data)
         return squares
-
-
-def _decode(row: dict[str, Any], side_px: int) -> list[np.ndarray]:
-    image = Image.open(io.BytesIO(row["image"]["bytes"]))
-    image.draft(None, (2 * side_px, 2 * side_px))  # a large JPEG decodes faster at a reduced size
-    return [squashed(to_8_bits(image).convert("RGB"), side_px)]
 
 
 def top_outputs(predictor: Predictor, cache: SquareCache, examples: Sequence[Example]) -> list[int]:

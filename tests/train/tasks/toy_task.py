@@ -13,9 +13,10 @@ from structdamage.errors import UserError
 from structdamage.inference.predict import Findings
 from structdamage.models.checkpoint import CONFIG, WEIGHTS
 from structdamage.models.info import CardFields, CardPicture
-from structdamage.models.inputs import as_floats, normalise, squashed
+from structdamage.models.inputs import as_floats, normalise
 from structdamage.models.presets import OURS, Backbone, Preset
 from structdamage.models.recipe import Recipe
+from structdamage.models.squash import squashed
 from structdamage.train.examples import Example, Target
 from structdamage.train.squares import SquareCache
 from structdamage.train.task import Task

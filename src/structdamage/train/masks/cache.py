@@ -2,22 +2,19 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from structdamage.dataset.reader import Dataset
-from structdamage.imaging.decode import decode_rgb
-from structdamage.imaging.encode import decode_png
 from structdamage.storage import digest
-from structdamage.taxonomy import BACKGROUND, CLASSES, IDS, IGNORE, OTHER, is_a
+from structdamage.taxonomy import CLASSES, IDS, IGNORE, OTHER, is_a
+from structdamage.train.decoders import ANCHORS, COORDINATE, whole_with_mask
 from structdamage.train.examples import Example
-from structdamage.train.pixels import Layout, PixelCache
+from structdamage.train.packs import Layout
+from structdamage.train.pixels import PixelCache
 
-# Each row is stored as its anchors, and then red, green, blue and the mask of each pixel.
-_ANCHORS = 64  # points on a mask's objects, around which crops are taken
-_COORDINATE = np.dtype("<i4")
-_ANCHORS_BYTES = _ANCHORS * 2 * _COORDINATE.itemsize
+_ANCHORS_BYTES = ANCHORS * 2 * COORDINATE.itemsize
 _CHANNELS = 4
 
 
@@ -69,14 +66,14 @@ class MaskCache(PixelCache):
         self, dataset: Dataset, examples: Iterable[MaskExample], classes: Sequence[str]
     ) -> None:
         """The files do not depend on `classes`; masks are numbered by them as they are read."""
-        layout = Layout(name="whole with mask", columns=["image", "mask"], decode=_decode)
+        layout = Layout(columns=["image", "mask"], decode=whole_with_mask)
         super().__init__(dataset, examples, layout)
         self._class_numbers = class_numbers(classes)
 
     def anchors(self, example: MaskExample) -> np.ndarray:
         """(y, x) points on objects, or anywhere if the mask is empty."""
         with self.open(example) as file:
-            return np.frombuffer(file.read(_ANCHORS_BYTES), _COORDINATE).reshape(_ANCHORS, 2)
+            return np.frombuffer(file.read(_ANCHORS_BYTES), COORDINATE).reshape(ANCHORS, 2)
 
     def whole(self, example: MaskExample) -> MaskedPicture:
         side_px = max(example.width, example.height)
@@ -93,17 +90,3 @@ class MaskCache(PixelCache):
         square = band[:, left : left + side_px]
         square[..., 3] = self._class_numbers[square[..., 3]]
         return square
-
-
-def _decode(row: dict[str, Any]) -> list[np.ndarray]:
-    pixels = decode_rgb(row["image"]["bytes"])
-    mask = decode_png(row["mask"]["bytes"])
-    return [_choose_anchors(mask).astype(_COORDINATE), np.dstack([pixels, mask])]
-
-
-def _choose_anchors(mask: np.ndarray) -> np.ndarray:
-    rng = np.random.default_rng(0)
-    on_objects = np.argwhere((mask != BACKGROUND) & (mask != IGNORE))
-    if len(on_objects):
-        return rng.choice(on_objects, _ANCHORS)
-    return rng.integers(mask.shape, size=(_ANCHORS, 2))

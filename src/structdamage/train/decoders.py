@@ -1,0 +1,40 @@
+"""From a stored row to the arrays that the pixel cache keeps of it.
+
+The cache is keyed by the code of this module and of those that it imports, so it holds nothing
+else. Workers import it too, and start much sooner without torch.
+"""
+
+import io
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from structdamage.imaging.decode import decode_rgb, to_8_bits
+from structdamage.imaging.encode import decode_png
+from structdamage.models.squash import squashed
+from structdamage.taxonomy import BACKGROUND, IGNORE
+
+ANCHORS = 64  # points on a mask's objects, around which crops are taken
+COORDINATE = np.dtype("<i4")
+
+
+def square(row: dict[str, Any], side_px: int) -> list[np.ndarray]:
+    image = Image.open(io.BytesIO(row["image"]["bytes"]))
+    image.draft(None, (2 * side_px, 2 * side_px))  # a large JPEG decodes faster at a reduced size
+    return [squashed(to_8_bits(image).convert("RGB"), side_px)]
+
+
+def whole_with_mask(row: dict[str, Any]) -> list[np.ndarray]:
+    """Its anchors, and then red, green, blue and the mask of each pixel."""
+    pixels = decode_rgb(row["image"]["bytes"])
+    mask = decode_png(row["mask"]["bytes"])
+    return [_choose_anchors(mask).astype(COORDINATE), np.dstack([pixels, mask])]
+
+
+def _choose_anchors(mask: np.ndarray) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    on_objects = np.argwhere((mask != BACKGROUND) & (mask != IGNORE))
+    if len(on_objects):
+        return rng.choice(on_objects, ANCHORS)
+    return rng.integers(mask.shape, size=(ANCHORS, 2))
