@@ -1,13 +1,16 @@
 """A model's description, in today's format and in the first."""
 
 import json
+import re
 
 import pytest
+from msgspec.structs import replace
 
 from structdamage import UserError
 from structdamage.cards.model_card import write_model_card
 from structdamage.models.checkpoint import Checkpoint
 from structdamage.models.info import MODEL_FORMAT_VERSION, MODEL_INFO, decode_model_info
+from structdamage.train.task import task_named
 
 
 def description(folder):
@@ -16,7 +19,8 @@ def description(folder):
 
 def as_format_1(folder):
     fields = description(folder) | {"format_version": 1}
-    del fields["card"]
+    for name in ("card", "private", "dataset_repository", "base_model"):
+        del fields[name]
     return fields
 
 
@@ -30,6 +34,8 @@ def test_a_real_format_1_model_keeps_its_card_but_for_what_misled(shared, tmp_pa
     write_model_card(info, tmp_path)
     assert info.format_version == MODEL_FORMAT_VERSION
     stored = (folder / "README.md").read_text().replace("1.0000 to 1.0000", "cannot be told")
+    # Its scores were filed under "structdamage", which is no dataset's id.
+    stored = re.sub(r"(?s)model-index:.*?\n---", "---", stored)
     before = [line for line in stored.splitlines() if line]
     after = [line for line in (tmp_path / "README.md").read_text().splitlines() if line]
     assert [line for line in after if line in before] == before
@@ -43,7 +49,9 @@ def test_a_real_format_1_model_keeps_its_card_but_for_what_misled(shared, tmp_pa
 @pytest.mark.parametrize("model", ["classifier", "segmenter"])
 def test_format_1_gets_the_card_fields_that_it_lacks(model, request):
     folder = request.getfixturevalue(model)
-    assert decoded(as_format_1(folder)) == Checkpoint(folder).info
+    info = decoded(as_format_1(folder))
+    # Version 2 also lists the private sources that the model has nothing to do with.
+    assert info == replace(Checkpoint(folder).info, private=info.private)
 
 
 @pytest.mark.parametrize(
@@ -51,6 +59,7 @@ def test_format_1_gets_the_card_fields_that_it_lacks(model, request):
     [
         ("unet-resnet34", "segmentation-models-pytorch"),
         ("FPN:resnet18", "segmentation-models-pytorch"),
+        ("fpn:resnet18", "segmentation-models-pytorch"),
         ("fcn-8s", "structdamage"),
         ("criss-cross:resnet18", "structdamage"),
     ],
@@ -83,3 +92,36 @@ def test_a_card_picture_is_a_picture_in_the_models_folder(classifier, file):
     fields["card"]["pictures"][0]["file"] = file
     with pytest.raises(UserError, match="is damaged"):
         decoded(fields)
+
+
+@pytest.mark.parametrize(
+    ("temperature", "threshold", "text"),
+    [
+        (1.0, None, "There was no validation data"),
+        (1.5, None, "; it was set on validation data"),
+        (1.5, 0.4, "; both were set on validation data"),
+    ],
+)
+def test_a_segmenters_card_says_what_was_set_on_validation_data(
+    segmenter, temperature, threshold, text
+):
+    info = decoded(as_format_1(segmenter) | {"temperature": temperature, "threshold": threshold})
+    assert text in info.card.usage_note
+    assert task_named("segment").card_fields(info) == info.card
+
+
+def test_format_1_gets_its_doubts_from_the_catalogue(classifier):
+    fields = as_format_1(classifier)
+    fields["credits"][0]["name"] = "rdd2022"
+    assert "figshare" in decoded(fields).credits[0].doubts[0]
+
+
+def test_format_1_is_pretrained_only_if_it_credits_weights(classifier):
+    fields = as_format_1(classifier)
+    fields["recipe"]["pretrained"] = True
+    assert not decoded(fields).recipe.pretrained
+    name = "resnet18.a1_in1k"
+    fields["credits"][0] |= {"name": name, "attribution": f"Pretrained weights {name}"}
+    assert decoded(fields).recipe.pretrained
+    assert decoded(fields).base_model == f"timm/{name}"
+    assert name not in decoded(fields).private.sources

@@ -88,3 +88,16 @@ def test_some_presets_always_start_from_random_weights(preset):
 
 def test_our_decoders_are_known_without_torch():
     assert set(HEADS) == OUR_DECODERS
+
+
+@pytest.mark.parametrize(
+    ("preset", "repository"),
+    [
+        (CLASSIFIERS["MobileNetV2"], "timm/mobilenetv2_100.ra_in1k"),
+        (classifier_preset("resnet18"), "timm/resnet18.a1_in1k"),
+        (SEGMENTERS["segformer"], "smp-hub/mit_b0.imagenet"),
+        (SEGMENTERS["unet"], ""),
+    ],
+)
+def test_pretrained_weights_name_their_repository(preset, repository):
+    assert starting_point(preset, pretrained=True).repository == repository

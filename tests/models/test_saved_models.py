@@ -66,7 +66,6 @@ print(json.dumps(result))""",
     card = yaml.safe_load(files["README.md"].split(b"---\n")[1])
     assert card["license"] == "other"
     assert b"Commercial use: **no**" in files["README.md"]
-    assert card["model-index"][0]["results"][0]["metrics"][0]["type"] == "accuracy"
     seen = pq.read_table(io.BytesIO(files["trained-on.parquet"])).to_pylist()
     assert Counter(row["validation"] for row in seen) == {False: 95, True: 12}
     assert Counter((row["redistributable"], row["signature"] is not None) for row in seen) == {

@@ -90,7 +90,7 @@ def test_a_card_says_whether_its_dataset_was_traced(one_sided, classifier):
 def test_an_earlier_models_perfect_score_on_one_class_is_withdrawn(one_sided, tmp_path, trained_on):
     fields = json.loads((one_sided / "model" / MODEL_INFO).read_bytes())
     del fields["results"]["no_headline"], fields["results"]["lacking_classes"]
-    fields["format_version"] = 2
+    fields["format_version"] = 1
     fields["class_rows"] = {"train-photos": dict.fromkeys(trained_on, 3)}
     fields["results"]["metrics"] = fields["results"]["source_only"] = {"accuracy": 1.0}
     fields["results"]["intervals"] = {"accuracy": [1.0, 1.0]}

@@ -59,6 +59,7 @@ def test_fine_tuning_on_other_classes_inherits_terms_and_memory(demo, classifier
     info = train_classifier(data, out=tmp_path / "m", **options)
     assert info.classes == ["undamaged", "damaged"]
     assert not info.terms.commercial_use
+    assert not info.recipe.pretrained  # its parent started from random weights
     before, after = (
         load_file(folder / "model.safetensors") for folder in (classifier, tmp_path / "m")
     )

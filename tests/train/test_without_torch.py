@@ -46,3 +46,8 @@ def test_a_model_is_pushed_without_torch(classifier):
 def test_the_training_functions_name_the_extra(name):
     done = without_torch(f"from structdamage import {name}")
     assert 'UserError: This needs torch: run pip install ".[train]"' in done.stderr
+
+
+def test_a_model_is_audited_without_torch(classifier):
+    done = cli_without_torch("audit", classifier, "--csv")
+    assert "synthetic-yolo" in done.stdout, done.stderr

@@ -24,6 +24,7 @@ def write_model_card(info: ModelInfo, folder: Path, repository: str = "") -> Non
         metrics=metrics,
         recipe=info.recipe.settings(),
         duties=OBLIGATIONS,
+        doubted=[credit for credit in info.credits if credit.doubts],
     )
     header = front_matter(_hub_metadata(info, metrics, repository))
     (folder / CARD).write_bytes((header + text).encode())
@@ -46,13 +47,34 @@ def _hub_metadata(info: ModelInfo, metrics: dict[str, float], repository: str) -
         "pipeline_tag": info.card.pipeline_tag,
         "tags": tags,
     }
-    if metrics:
+    if info.base_model:
+        metadata["base_model"] = info.base_model
+    if info.dataset_repository:
+        metadata["datasets"] = [info.dataset_repository]
+    # The Hub files scores under a dataset's id, so without one they stay in the card's text.
+    if metrics and info.dataset_repository:
         result = {
             "task": {"type": info.card.pipeline_tag},
-            "dataset": {"name": "StructDamage", "type": "structdamage", "split": "test"},
+            "dataset": _tested_on(info),
             "metrics": [
                 {"type": name, "value": round(value, 4)} for name, value in metrics.items()
             ],
         }
         metadata["model-index"] = [{"name": repository or info.architecture, "results": [result]}]
     return metadata
+
+
+def _tested_on(info: ModelInfo) -> dict[str, str]:
+    dataset = {"name": info.dataset_repository, "type": info.dataset_repository}
+    _, _, commit = info.dataset.partition("@")
+    if commit:
+        dataset["revision"] = commit
+    else:
+        dataset["name"] += ", built locally"  # with any rows that a push withholds
+    if info.held_out:
+        dataset["name"] += f", all of {', '.join(info.held_out)} held out"
+    else:
+        dataset["split"] = "test"
+    if len(info.configs) == 1 and not info.private.configs:
+        dataset["config"] = info.configs[0]
+    return dataset

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import structdamage
-from structdamage.cli.options import AsJson, Configs, DatasetName, Use
+from structdamage.cli.options import AsJson, Configs, Use
 from structdamage.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -19,7 +19,12 @@ app = typer.Typer()
 
 @app.command()
 def audit(
-    dataset: DatasetName,
+    dataset: Annotated[
+        str,
+        Argument(
+            metavar="DATASET|MODEL", help="A built or trained folder, or ORG/NAME on the Hub."
+        ),
+    ],
     id: Annotated[str | None, Option("--id", help="One row, as SOURCE/PATH.")] = None,
     image: Annotated[
         Path | None, Option(metavar="FILE", help="One picture, or a copy, crop or version of it.")
@@ -30,12 +35,15 @@ def audit(
         bool | None,
         Option(help="Search for the parents of --image. [default: unless on the Hub]"),
     ] = None,
+    model: Annotated[
+        bool, Option("--model", help="Take the model, where a Hub dataset has the same name.")
+    ] = False,
     as_json: AsJson = False,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
 ) -> None:
-    """Licences and credits. With --use, exits with 1 if any row forbids it."""
+    """Licences and credits. With --use, exits with 1 if a row, or the model, forbids it."""
     result = structdamage.audit(
-        dataset, id=id, image=image, use=use, configs=config or (), trace=trace
+        dataset, id=id, image=image, use=use, configs=config or (), trace=trace, model=model
     )
     if as_json:
         print_json(result)
@@ -68,12 +76,26 @@ def _show_audit(result: "Audit") -> None:
         _show_credits(finding)
     say("")
     _show_terms(findings)
-    if result.use:
+    if result.kind == "model":
+        _show_model_verdict(result)
+    elif result.use:
         all_rows = sum(finding.rows for finding in findings)
         forbidding = sum(finding.rows for finding in findings if not finding.allowed)
         say(f"\n{forbidding:,} of {all_rows:,} rows forbid --use {result.use}.")
         if not forbidding and not result.allowed:
             say("But they do not hold all of this picture, so its own terms are unknown.")
+
+
+def _show_model_verdict(result: "Audit") -> None:
+    say(f"\n{result.dataset} is a model, which takes the terms of all of these.")
+    forbidding = [finding.sources[0] for finding in result.findings if finding.allowed is False]
+    if forbidding:
+        say(f"--use {result.use} is forbidden by {', '.join(forbidding)}.")
+    elif result.use:
+        is_doubted = any(finding.conflicts for finding in result.findings)
+        say(
+            f"They allow --use {result.use}{', but see the conflicts above' if is_doubted else ''}."
+        )
 
 
 def _show_credits(finding: "Finding") -> None:

@@ -21,6 +21,7 @@ class StartingPoint:
     mean: tuple[float, ...]
     std: tuple[float, ...]
     weights: Credit | None  # None for random ones
+    repository: str  # of those weights on the Hub, if they are there
 
 
 def starting_point(preset: Preset, *, pretrained: bool) -> StartingPoint:
@@ -32,11 +33,13 @@ def starting_point(preset: Preset, *, pretrained: bool) -> StartingPoint:
         std = config.std
         has_weights = config.has_weights
         licence = backbone.license or config.license
+        repository = _timm_repository(config)
     else:
         mean = IMAGENET_DEFAULT_MEAN
         std = IMAGENET_DEFAULT_STD
         has_weights = True
         licence = backbone.license
+        repository = f"smp-hub/{backbone.name}.imagenet"
     weights = None
     if pretrained and has_weights and not preset.from_scratch:
         weights = Credit(
@@ -44,7 +47,9 @@ def starting_point(preset: Preset, *, pretrained: bool) -> StartingPoint:
             attribution=f"Pretrained weights {backbone.name}",
             terms=_terms_or_unknown(licence),
         )
-    return StartingPoint(mean=tuple(mean), std=tuple(std), weights=weights)
+    return StartingPoint(
+        mean=tuple(mean), std=tuple(std), weights=weights, repository=repository if weights else ""
+    )
 
 
 def downloading_weights(preset: Preset) -> AbstractContextManager[None]:
@@ -61,6 +66,11 @@ def _timm_config(name: str) -> PretrainedCfg:
         advice = suggest(name, timm.list_models(), LISTED_MODELS)
         raise UserError(f"timm has no model {name!r}. {advice}")
     return config
+
+
+def _timm_repository(config: PretrainedCfg) -> str:
+    repository, _, _ = (config.hf_hub_id or "").partition("@")
+    return repository
 
 
 def _terms_or_unknown(licence: str | None) -> Terms:

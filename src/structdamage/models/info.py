@@ -10,13 +10,13 @@ import msgspec
 
 from structdamage.errors import UserError
 from structdamage.licenses.terms import Terms
-from structdamage.models.format_1 import card_fields_of_format_1
+from structdamage.models.format_1 import migrated
 from structdamage.models.headline import without_misleading_scores
 from structdamage.models.recipe import Recipe
 from structdamage.storage import whole_file
 
 MODEL_INFO = "structdamage-model.json"
-MODEL_FORMAT_VERSION = 3
+MODEL_FORMAT_VERSION = 2
 
 
 class Credit(msgspec.Struct, frozen=True, kw_only=True):
@@ -29,6 +29,17 @@ class Credit(msgspec.Struct, frozen=True, kw_only=True):
     contains: tuple[str, ...] = ()  # the sources that it repackages
     # False for a source that only other sources' rows took annotations or terms from
     gave_rows: bool = True
+    notice: str = ""
+    evidence: str = ""  # for its licence
+    doubts: tuple[str, ...] = ()  # what speaks against it
+
+
+class PrivateNames(msgspec.Struct, frozen=True, kw_only=True):
+    """What a push must not name: the user's own sources that may not be shared, and their places."""
+
+    sources: tuple[str, ...] = ()
+    configs: tuple[str, ...] = ()  # that hold only such sources
+    dataset: bool = False  # it holds such sources, so on the Hub it is a private repository
 
 
 class CardPicture(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,7 +78,10 @@ class ModelInfo(msgspec.Struct, kw_only=True):
     terms: Terms
     credits: list[Credit]
     dataset: str  # its Hub id and commit, or the digest of a local one
+    dataset_repository: str = ""  # ORG/NAME, if its rows are known to be on the Hub
+    base_model: str = ""  # ORG/NAME of the nearest weights on the Hub that it descends from
     configs: list[str]
+    private: PrivateNames
     held_out: list[str] = []
     synthetic: bool = False
     traced: bool = False  # whether its dataset was searched for crops and versions
@@ -97,9 +111,23 @@ class ModelInfo(msgspec.Struct, kw_only=True):
     def untrained_classes(self) -> list[str]:
         return [name for name in self.classes if name not in self.trained_classes]
 
+    @property
+    def obligations(self) -> list[str]:
+        return obligations_of_a_model(self.terms)
+
     def save(self, folder: Path) -> None:
         with whole_file(folder / MODEL_INFO) as partial:
             partial.write_bytes(msgspec.json.format(msgspec.json.encode(self), indent=1))
+
+
+def model_allows(terms: Terms, use: str | None) -> bool:
+    """Like `Terms.allows`, for a model that was made from something with these terms."""
+    return terms.models_shareable if use == "redistribute" else terms.allows(use)
+
+
+def obligations_of_a_model(terms: Terms) -> list[str]:
+    """Without the ban on passing on the data, which says nothing about the model."""
+    return [duty for duty in terms.obligations if duty != "no-sharing"]
 
 
 class _Version(msgspec.Struct):
@@ -107,26 +135,24 @@ class _Version(msgspec.Struct):
 
 
 def decode_model_info(data: bytes, where: str) -> ModelInfo:
-    """A description of this or any earlier format version, in today's form."""
+    """A description of either format version, in today's form."""
     try:
         version = msgspec.json.decode(data, type=_Version).format_version
         if version > MODEL_FORMAT_VERSION:
             raise UserError(
                 f"{where} has format version {version}. Upgrade structdamage to open it."
             )
-        info = msgspec.json.decode(data, type=ModelInfo)
-        if version == 1:
-            info.card = msgspec.convert(card_fields_of_format_1(data), CardFields)
+        if version > 1:
+            return msgspec.json.decode(data, type=ModelInfo)
+        info = msgspec.convert(migrated(data), ModelInfo)
     except msgspec.DecodeError as error:
         raise UserError(f"{where} is damaged ({error}). Restore it, or make it anew.") from error
-    if version < 3:
-        info.results = without_misleading_scores(info.results, _classes_to_test(info))
-    info.format_version = MODEL_FORMAT_VERSION
+    info.results = without_misleading_scores(info.results, _classes_to_test(info))
     return info
 
 
 def _classes_to_test(info: ModelInfo) -> list[str]:
-    """Before format version 3, a classifier could be trained and tested on a single class."""
+    """In format version 1, a classifier could be trained and tested on a single class."""
     if info.task == "classify" and len(info.trained_classes) < 2:
         return info.classes
     return info.trained_classes

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
 from structdamage.dataset.info import Info, Shard
-from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
 from structdamage.licenses.terms import check_use
 from structdamage.matching.links import Relation
+from structdamage.models.checkpoint import Checkpoint
+from structdamage.models.info import model_allows, obligations_of_a_model
+from structdamage.provenance.subject import open_subject
 from structdamage.storage import Location
 
 if TYPE_CHECKING:
@@ -18,13 +20,13 @@ if TYPE_CHECKING:
 
 
 class Finding(msgspec.Struct):
-    """Rows with the same sources and terms."""
+    """Rows with the same sources and terms; or one source of a model, or its base weights."""
 
     sources: list[str]
     rows: int
     license: str
     commercial_use: bool
-    redistributable: bool
+    redistributable: bool  # the rows; or a model that was made from them
     obligations: list[str]
     attribution: str
     notices: list[str]
@@ -36,11 +38,12 @@ class Finding(msgspec.Struct):
 
 
 class Audit(msgspec.Struct):
-    dataset: str
+    dataset: str  # or the model
     use: str | None
     allowed: bool | None  # false too for a picture that the dataset does not hold in full
     findings: list[Finding]
     related: list[Relation] = []  # for a picture: its crops, parents, versions and overlaps
+    kind: Literal["dataset", "model"] = "dataset"
 
 
 def audit(
@@ -51,29 +54,37 @@ def audit(
     use: str | None = None,
     configs: Sequence[str] = (),
     trace: bool | None = None,
+    model: bool = False,
 ) -> Audit:
-    """The terms of a whole dataset, of some configs, of one row or of one picture.
+    """The terms of a whole dataset, of some configs, of one row, of one picture or of a model.
 
     Args:
-        dataset: A built folder, or ORG/NAME[@REVISION] on the Hub.
+        dataset: A built folder, a trained one, or ORG/NAME[@REVISION] on the Hub.
         id: One row or merged copy, as SOURCE/PATH.
         image: A picture to look for, which may be a copy, crop or version of a row.
-        use: "commercial" or "redistribute", to ask whether the rows allow it.
+        use: "commercial" or "redistribute", to ask whether the rows or the model allow it.
         configs: Configs or views to audit instead of everything.
         trace: Whether to search for the parents of `image`, which reads the dataset's pictures.
             By default yes for a folder, and no for the Hub, from which all would be downloaded.
+        model: Take the model, where a dataset on the Hub has the same name.
 
     Returns:
-        A finding for each set of rows with the same sources and terms.
+        A finding for each set of rows with the same sources and terms, or for each thing that
+        the model was made from.
 
     Raises:
-        UserError: More than one of `id`, `image` and `configs` is given, the dataset lacks that
-            id or config, or `image` is no picture.
+        UserError: More than one of `id`, `image` and `configs` is given, or any for a model; the
+            dataset lacks that id or config; or `image` is no picture.
     """
     check_use(use)
     if sum(map(bool, (id, image, configs))) > 1:
         raise UserError("Give only one of --id, --image and --config.")
-    opened = Dataset(dataset)
+    opened = open_subject(dataset, model=model)
+    if isinstance(opened, Checkpoint):
+        if id or image or configs:
+            raise UserError(f"{opened.name} is a model. Leave out --id, --image and --config.")
+        return _of_model(opened, use=use)
+
     related: list[Relation] = []
     is_covered = True
     if image or id:
@@ -92,6 +103,27 @@ def audit(
     if use:
         allowed = is_covered and all(finding.allowed for finding in findings)
     return Audit(dataset=opened.name, use=use, allowed=allowed, findings=findings, related=related)
+
+
+def _of_model(checkpoint: Checkpoint, *, use: str | None) -> Audit:
+    findings = [
+        Finding(
+            sources=[credit.name],
+            rows=credit.rows,
+            license=credit.terms.license,
+            commercial_use=credit.terms.commercial_use,
+            redistributable=credit.terms.models_shareable,
+            obligations=obligations_of_a_model(credit.terms),
+            attribution=credit.attribution,
+            notices=[credit.notice] if credit.notice else [],
+            evidence=[credit.evidence] if credit.evidence else [],
+            conflicts=list(credit.doubts),
+            allowed=model_allows(credit.terms, use) if use else None,
+        )
+        for credit in checkpoint.info.credits
+    ]
+    allowed = all(finding.allowed for finding in findings) if use else None
+    return Audit(dataset=checkpoint.name, use=use, allowed=allowed, findings=findings, kind="model")
 
 
 def _of_rows(info: Info, rows: "list[FoundRow]", *, use: str | None) -> list[Finding]:

@@ -1,20 +1,27 @@
 """Publish a trained model, if the terms of what it was made from allow it."""
 
+import json
+import logging
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from structdamage.cards.model_card import write_model_card
 from structdamage.dataset.info import CARD
+from structdamage.dataset.reader import Dataset
+from structdamage.dataset.source import DEFAULT_CONFIG
 from structdamage.errors import UserError
 from structdamage.models.checkpoint import CONFIG, SEEN, WEIGHTS, Checkpoint
 from structdamage.models.format_1 import FORMAT_1_PICTURES
 from structdamage.models.info import MODEL_INFO, ModelInfo, decode_model_info
-from structdamage.models.seen import write_public
+from structdamage.models.seen import key_of, read_seen, write_public
+from structdamage.publish.public_model import public_info
 from structdamage.storage import digest
 
 if TYPE_CHECKING:
     from structdamage.hub.repository import Repository
+
+log = logging.getLogger(__name__)
 
 
 class PushedModel(NamedTuple):
@@ -29,8 +36,11 @@ def push_model(
     checkpoint = Checkpoint(folder)
     if not private:
         _require_shareable(checkpoint.info)
+    info = public_info(checkpoint.info)
+    if not dry_run and not checkpoint.info.dataset_repository:
+        info.dataset_repository = _published_dataset(checkpoint, repository)
     with tempfile.TemporaryDirectory() as scratch:
-        files = _files_to_send(checkpoint, repository, Path(scratch))
+        files = _files_to_send(checkpoint, info, repository=repository, scratch=Path(scratch))
         sizes_bytes = {name: path.stat().st_size for name, path in files.items()}
         if dry_run:
             return PushedModel(None, sizes_bytes)
@@ -39,7 +49,7 @@ def push_model(
         target = Repository(repository, "model", private=private)
         target.require_ours(MODEL_INFO)
         stale = _earlier_pictures(target) - files.keys()
-        commit = target.commit(files, stale, f"Release {digest(checkpoint.info)}", tag=tag)
+        commit = target.commit(files, stale, f"Release {digest(info)}", tag=tag)
         return PushedModel(commit, sizes_bytes)
 
 
@@ -53,14 +63,44 @@ def _require_shareable(info: ModelInfo) -> None:
         )
 
 
-def _files_to_send(checkpoint: Checkpoint, repository: str, scratch: Path) -> dict[str, Path]:
+def _published_dataset(checkpoint: Checkpoint, repository: str) -> str:
+    """ORG/structdamage, if it holds every shareable picture that the model has seen; else "".
+
+    A local build does not know where it was pushed, and that is where `make release` puts it.
+    """
+    from structdamage.hub.access import head_commit
+
+    organisation, _, _ = repository.partition("/")
+    name = f"{organisation}/{DEFAULT_CONFIG}"
+    seen = read_seen(checkpoint).to_pylist()
+    keys = {picture["key"] for picture in seen if picture["redistributable"]}
+    try:
+        dataset = Dataset(name, commit=head_commit(name, "dataset"))
+        entries = dataset.manifest("id", "source_sha256").to_pylist()
+    except UserError:
+        entries = []
+    published = {key_of(entry["id"], entry["source_sha256"], stored=keys) for entry in entries}
+    if keys and keys <= published:
+        return name
+    log.info(f"The card links to no dataset, since the model's rows were not found in {name}.")
+    return ""
+
+
+def _files_to_send(
+    checkpoint: Checkpoint, info: ModelInfo, *, repository: str, scratch: Path
+) -> dict[str, Path]:
     """By their names on the Hub. Those that differ from the folder's are written to `scratch`."""
-    write_model_card(checkpoint.info, scratch, repository)
+    write_model_card(info, scratch, repository)
     write_public(checkpoint, scratch / SEEN)
-    files = {CARD: scratch / CARD, SEEN: scratch / SEEN}
-    for name in (CONFIG, WEIGHTS, MODEL_INFO):
-        files[name] = checkpoint.file(name)
-    for picture in checkpoint.info.card.pictures:
+    info.save(scratch)
+    files = {name: scratch / name for name in (CARD, SEEN, MODEL_INFO)}
+    files[WEIGHTS] = checkpoint.file(WEIGHTS)
+    files[CONFIG] = checkpoint.file(CONFIG)
+    if info.classes != checkpoint.info.classes:
+        config = json.loads(files[CONFIG].read_bytes()) | {"label_names": info.classes}
+        files[CONFIG] = scratch / CONFIG
+        files[CONFIG].write_bytes(json.dumps(config, indent=1).encode())
+    for picture in info.card.pictures:
         path = Path(checkpoint.name, picture.file)
         if path.exists():  # a model that was not tested has none
             files[picture.file] = path

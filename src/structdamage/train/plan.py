@@ -15,7 +15,7 @@ from structdamage.licenses.terms import Terms, combine
 from structdamage.models.backbones import downloading_weights, starting_point
 from structdamage.models.checkpoint import Checkpoint, is_checkpoint
 from structdamage.models.hardware import why_not_compile
-from structdamage.models.info import Credit, ModelInfo
+from structdamage.models.info import Credit, ModelInfo, PrivateNames, model_allows
 from structdamage.models.presets import Preset
 from structdamage.models.recipe import Recipe
 from structdamage.storage import digest
@@ -31,6 +31,8 @@ class Plan:
     recipe: Recipe  # with its defaults filled in
     preset: Preset
     parent: Checkpoint | None  # which is to be fine-tuned
+    start: "_Start"
+    use: str | None  # that the model must allow
 
 
 class NewModel(NamedTuple):
@@ -40,16 +42,16 @@ class NewModel(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class _Start:
-    """A network, and what comes with its weights."""
+    """What comes with the weights that a run starts from."""
 
-    module: torch.nn.Module
     mean: tuple[float, ...]
     std: tuple[float, ...]
     credits: list[Credit]
-    pretrained: bool
+    pretrained: bool  # false if they are random, or descend from random ones
+    base_model: str
 
 
-def make_plan(task: Task[Any, Any], asked: Recipe) -> Plan:
+def make_plan(task: Task[Any, Any], asked: Recipe, *, use: str | None = None) -> Plan:
     """What the user left open comes from the checkpoint to fine-tune, the preset or the task."""
     defaults = task.defaults
     name = str(asked.filled_from(defaults).model)
@@ -71,7 +73,19 @@ def make_plan(task: Task[Any, Any], asked: Recipe) -> Plan:
             f"torch.compile fails here ({why_not_compile()}). Install a C compiler, or leave out"
             " --compile."
         )
-    return Plan(task=task, recipe=recipe, preset=preset, parent=parent)
+    start = _from_checkpoint(parent) if parent else _from_preset(preset, recipe)
+    require_use(start.credits, use)
+    return Plan(task=task, recipe=recipe, preset=preset, parent=parent, start=start, use=use)
+
+
+def require_use(credits: Iterable[Credit], use: str | None) -> None:
+    """The rows are chosen to allow it, but the weights that a run starts from may not."""
+    for credit in credits:
+        if not model_allows(credit.terms, use):
+            raise UserError(
+                f"{credit.name} ({credit.terms.license}), which --model was made from, forbids"
+                f" --use {use}. Choose another model."
+            )
 
 
 def _names_a_checkpoint(task: Task[Any, Any], name: str) -> bool:
@@ -90,10 +104,8 @@ def _names_a_checkpoint(task: Task[Any, Any], name: str) -> bool:
 
 def new_model(plan: Plan, selection: Selection) -> NewModel:
     torch.manual_seed(plan.recipe.seed)
-    if plan.parent:
-        start = _from_checkpoint(plan, plan.parent, selection.classes)
-    else:
-        start = _from_preset(plan, selection.classes)
+    module = _network(plan, selection.classes)
+    start = plan.start
     credits = _distinct([*selection.credits(), *start.credits])
     info = ModelInfo(
         task=plan.task.name,
@@ -105,45 +117,60 @@ def new_model(plan: Plan, selection: Selection) -> NewModel:
         terms=combine(credit.terms for credit in credits),
         credits=credits,
         dataset=_revision(selection.dataset),
+        dataset_repository=_repository(selection.dataset),
+        base_model=start.base_model,
         configs=selection.configs,
+        private=_private_names(selection, plan.parent),
         held_out=selection.held_out,
         synthetic=selection.dataset.info.synthetic,
         traced=selection.dataset.info.tracing is not None,
         class_rows=selection.class_rows(),
     )
-    plan.task.try_out(start.module, info)
-    return NewModel(start.module, info)
+    plan.task.try_out(module, info)
+    return NewModel(module, info)
 
 
-def _from_checkpoint(plan: Plan, parent: Checkpoint, classes: list[str]) -> _Start:
-    assert plan.recipe.image_size
+def _from_checkpoint(parent: Checkpoint) -> _Start:
+    repository, _, _ = parent.name.partition("@")
     return _Start(
-        module=plan.task.load(parent, classes=classes, image_size=plan.recipe.image_size),
         mean=parent.info.mean,
         std=parent.info.std,
         credits=[replace(credit, rows=0) for credit in parent.info.credits],
-        pretrained=plan.recipe.pretrained,
+        pretrained=parent.info.recipe.pretrained,
+        base_model=repository if parent.commit else parent.info.base_model,
     )
 
 
-def _from_preset(plan: Plan, classes: list[str]) -> _Start:
-    assert plan.recipe.image_size
-    point = starting_point(plan.preset, pretrained=plan.recipe.pretrained)
-    pretrained = point.weights is not None
-    with downloading_weights(plan.preset):
-        module = plan.task.create(
-            plan.preset,
-            class_count=len(classes),
-            image_size=plan.recipe.image_size,
-            pretrained=pretrained,
-        )
+def _from_preset(preset: Preset, recipe: Recipe) -> _Start:
+    point = starting_point(preset, pretrained=recipe.pretrained)
     return _Start(
-        module=module,
         mean=point.mean,
         std=point.std,
         credits=[point.weights] if point.weights else [],
-        pretrained=pretrained,
+        pretrained=point.weights is not None,
+        base_model=point.repository,
     )
+
+
+def _network(plan: Plan, classes: list[str]) -> torch.nn.Module:
+    assert plan.recipe.image_size
+    if plan.parent:
+        return plan.task.load(plan.parent, classes=classes, image_size=plan.recipe.image_size)
+    with downloading_weights(plan.preset):
+        return plan.task.create(
+            plan.preset,
+            class_count=len(classes),
+            image_size=plan.recipe.image_size,
+            pretrained=plan.start.pretrained,
+        )
+
+
+def _private_names(selection: Selection, parent: Checkpoint | None) -> PrivateNames:
+    """A parent's credits are inherited, and with them the names to keep private."""
+    names = selection.private_names()
+    if not parent:
+        return names
+    return replace(names, sources=tuple(sorted({*names.sources, *parent.info.private.sources})))
 
 
 def _distinct(credits: Iterable[Credit]) -> list[Credit]:
@@ -152,12 +179,20 @@ def _distinct(credits: Iterable[Credit]) -> list[Credit]:
     for credit in credits:
         key = (credit.name, credit.terms)
         first = distinct.pop(key, credit)
-        distinct[key] = replace(first, gave_rows=first.gave_rows or credit.gave_rows)
+        doubts = tuple(dict.fromkeys([*first.doubts, *credit.doubts]))
+        distinct[key] = replace(first, gave_rows=first.gave_rows or credit.gave_rows, doubts=doubts)
     return list(distinct.values())
 
 
 def _revision(dataset: Dataset) -> str:
     if not dataset.commit:
         return f"local build {digest(dataset.info)}"
+    return f"{_repository(dataset)}@{dataset.commit}"
+
+
+def _repository(dataset: Dataset) -> str:
+    """A folder knows it too, if it was downloaded from the Hub."""
+    if not dataset.commit:
+        return dataset.info.repository
     repository, _, _ = dataset.name.partition("@")
-    return f"{repository}@{dataset.commit}"
+    return repository

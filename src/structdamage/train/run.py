@@ -2,7 +2,6 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -13,35 +12,31 @@ from structdamage.models.checkpoint import SEEN, Checkpoint
 from structdamage.models.hardware import describe_hardware, for_saving, processes
 from structdamage.models.info import MODEL_INFO, ModelInfo
 from structdamage.models.network import Predictor
-from structdamage.models.recipe import Recipe
 from structdamage.storage import digest
 from structdamage.train.evaluation import ChosenTest, choose_test, score
 from structdamage.train.examples import Example
 from structdamage.train.loop import STATE, Trainer
 from structdamage.train.memory import pictures_seen
-from structdamage.train.plan import Plan, make_plan, new_model
+from structdamage.train.plan import Plan, new_model, require_use
 from structdamage.train.selection import Selection
-from structdamage.train.task import Task
 
 _RUN_KEY = ".run"
 log = logging.getLogger(__name__)
 
 
-def run(
-    task: Task[Any, Any], selection: Selection, recipe: Recipe, *, out: Path, use: str | None = None
-) -> ModelInfo:
+def run(plan: Plan, selection: Selection, *, out: Path) -> ModelInfo:
     """Running it again resumes a run that was cut short, and leaves a finished one as it is."""
-    plan = make_plan(task, recipe)
+    task = plan.task
     state = processes()
     with state.main_process_first():
         _claim(out, _run_key(plan, selection))
         if (out / MODEL_INFO).exists():
-            return Checkpoint(out).info
+            finished = Checkpoint(out).info
+            require_use(finished.credits, plan.use)
+            return finished
         module, info = new_model(plan, selection)
-    if use == "commercial":
-        _require_commercial_use(info)
     if state.is_main_process:
-        _announce(selection, info)
+        _announce(plan, selection, info)
 
     # After these, nothing is read of the dataset or of a parent model, which may change meanwhile.
     memory = pictures_seen(selection, plan.parent)
@@ -92,16 +87,6 @@ def _is_no_content(path: Path) -> bool:
     return path.name in (_RUN_KEY, ".DS_Store", "Thumbs.db", "desktop.ini")
 
 
-def _require_commercial_use(info: ModelInfo) -> None:
-    """The rows were chosen to allow it, but the weights that the run starts from may not."""
-    for credit in info.credits:
-        if not credit.terms.commercial_use:
-            raise UserError(
-                f"{credit.name} ({credit.terms.license}), which --model was made from, forbids"
-                " --use commercial. Choose another model."
-            )
-
-
 def _choose_test(selection: Selection, info: ModelInfo, memory: pa.Table) -> ChosenTest:
     dataset = selection.dataset
     is_official = dataset.info.splits == "official" or all(
@@ -122,11 +107,13 @@ def _photo_credits(licences: dict[str, str], selection: Selection) -> list[str]:
     return [f"{sources[name].credit} ({licence})" for name, licence in licences.items()]
 
 
-def _announce(selection: Selection, info: ModelInfo) -> None:
+def _announce(plan: Plan, selection: Selection, info: ModelInfo) -> None:
     """Says what the run will learn, from which rows and under what terms."""
-    weights = "pretrained" if info.recipe.pretrained else "random"
+    weights = "pretrained weights" if info.recipe.pretrained else "random weights"
+    if plan.parent:
+        weights = f"the weights of {plan.parent.name}"
     classes = ", ".join(info.classes)
-    log.info(f"Training {info.architecture}, from {weights} weights, to {info.task}: {classes}.")
+    log.info(f"Training {info.architecture}, from {weights}, to {info.task}: {classes}.")
     log.info(f"Device: {describe_hardware()}.")
     log.info(
         f"Rows: {len(selection.train):,} train, {len(selection.validation):,} validation,"
@@ -135,6 +122,8 @@ def _announce(selection: Selection, info: ModelInfo) -> None:
     for credit in info.credits:
         rows = f"{credit.rows:,} rows, " if credit.rows else ""
         log.info(f"  {credit.name}: {rows}{credit.terms.license}")
+        for doubt in credit.doubts:
+            log.info(f"    In doubt: {doubt}")
     for reason, count in selection.dropped.items():
         log.info(f"  Dropped {count:,} rows of {reason}")
     if info.untrained_classes:

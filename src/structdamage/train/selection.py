@@ -5,12 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from structdamage.dataset.info import Shard
 from structdamage.dataset.reader import Dataset
-from structdamage.dataset.views import BUFFER
+from structdamage.dataset.source import DEFAULT_CONFIG
+from structdamage.dataset.views import BUFFER, VIEWS
 from structdamage.errors import UserError, suggest
 from structdamage.licenses.terms import check_use
-from structdamage.models.info import Credit
+from structdamage.models.info import Credit, PrivateNames
+from structdamage.models.privacy import is_private
 from structdamage.train.examples import Example, Target
 from structdamage.train.row_index import RowIndex
 
@@ -44,9 +48,35 @@ class Selection:
                 rows=training_rows[source.name],
                 contains=source.contains,
                 gave_rows=name in own_sources,
+                notice=source.notice,
+                evidence=source.evidence,
+                doubts=self._doubts(name),
             )
             credits.append(credit)
         return credits
+
+    def _doubts(self, source: str) -> tuple[str, ...]:
+        """They are published as they are, so they name no private source that pictures trace to."""
+        info = self.dataset.info
+        private = self.private_names().sources
+        suspicions = [
+            replace(each, origin="a private source", origin_license="with stricter terms")
+            if each.origin in private
+            else each
+            for each in info.suspicions
+        ]
+        return tuple(replace(info, suspicions=suspicions).doubts(source))
+
+    def private_names(self) -> PrivateNames:
+        info = self.dataset.info
+        sources = {name for name, source in info.sources.items() if is_private(name, source.terms)}
+        public_configs = {DEFAULT_CONFIG, *VIEWS}
+        public_configs.update(s.config for s in info.sources.values() if s.name not in sources)
+        return PrivateNames(
+            sources=tuple(sorted(sources)),
+            configs=tuple(name for name in self.configs if name not in public_configs),
+            dataset=bool(sources),
+        )
 
     def class_rows(self) -> dict[str, dict[str, int]]:
         """The training rows of each source, by class."""

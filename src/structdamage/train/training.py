@@ -9,6 +9,7 @@ from structdamage.errors import UserError
 from structdamage.models.info import ModelInfo
 from structdamage.models.recipe import Recipe
 from structdamage.storage import Location
+from structdamage.train.plan import make_plan
 from structdamage.train.run import run
 from structdamage.train.selection import select
 from structdamage.train.task import task_named
@@ -95,7 +96,7 @@ def train_model(
         seed=seed,
         compile=compile,
     )
-    return run(chosen, selection, recipe, out=Path(out), use=use)
+    return run(make_plan(chosen, recipe, use=use), selection, out=Path(out))
 
 
 def train_classifier(

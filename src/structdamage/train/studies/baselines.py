@@ -1,7 +1,7 @@
 """What the papers' studies share: their settings, and tables that compare models."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from structdamage.dataset.reader import Dataset
 from structdamage.inference.tables import Table
 from structdamage.models.info import ModelInfo
 from structdamage.models.recipe import Recipe
+from structdamage.train.plan import Plan, make_plan
 from structdamage.train.run import run
 from structdamage.train.selection import Selection, select
 from structdamage.train.task import Task
@@ -48,17 +49,23 @@ class Study:
             balanced=balanced,
         )
 
-    def train(
-        self,
-        task: Task[Any, Any],
-        selection: Selection,
-        model: str,
-        paper_recipe: Recipe | None = None,
-    ) -> ModelInfo:
-        """Into a folder that is named after the model."""
+    def plan(
+        self, task: Task[Any, Any], model: str | None, paper_recipe: Recipe | None = None
+    ) -> Plan:
         recipe = replace(self.recipe, model=model).filled_from(paper_recipe or Recipe())
+        return make_plan(task, recipe, use=self.use)
+
+    def plans(
+        self, task: Task[Any, Any], paper_models: Iterable[str], paper_recipe: Recipe | None = None
+    ) -> dict[str, Plan]:
+        """By model. All are made at once, so that a bad one is refused before any is trained."""
+        models = self.models or paper_models
+        return {model: self.plan(task, model, paper_recipe) for model in models}
+
+    def train(self, model: str, plan: Plan, selection: Selection) -> ModelInfo:
+        """Into a folder that is named after the model."""
         folder = re.sub(r"[^\w.-]+", "-", model).strip("-.").lower()
-        return run(task, selection, recipe, out=self.out / folder, use=self.use)
+        return run(plan, selection, out=self.out / folder)
 
 
 def classifier_line(model: str, info: ModelInfo) -> dict[str, Any]:

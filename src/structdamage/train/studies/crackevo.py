@@ -5,7 +5,6 @@ from itertools import chain
 from pathlib import Path
 from typing import cast
 
-import msgspec
 import numpy as np
 
 from structdamage.dataset.source import DEFAULT_CONFIG
@@ -118,7 +117,7 @@ def _with_extra(specimens: Selection, extra: list[Example]) -> Selection:
 
 def _train(study: Study, selection: Selection, *, out: Path) -> Checkpoint:
     model = study.models[0] if study.models else None
-    run(SEGMENT, selection, msgspec.structs.replace(study.recipe, model=model), out=out)
+    run(study.plan(SEGMENT, model), selection, out=out)
     return Checkpoint(out)
 
 

@@ -1,8 +1,6 @@
 """NCCD-PF's baselines: a U-Net from scratch, and a classifier of cracked pictures."""
 
-from structdamage.inference.tables import Table
 from structdamage.models.recipe import Recipe
-from structdamage.train.selection import Selection
 from structdamage.train.studies.baselines import Study, Tables, classifier_line, segmenter_line
 from structdamage.train.task import task_named
 
@@ -11,24 +9,20 @@ _CLASSIFIER = "MobileNetV2"
 
 
 def tables(study: Study) -> Tables:
-    # Chosen first, so that rows of a single class are refused before anything is trained.
-    labelled = study.select(task_named("classify"), target="damaged")
+    segment = task_named("segment")
+    classify = task_named("classify")
+    # Rows and plans come first, so that what is refused is refused before anything is trained.
+    labelled = study.select(classify, target="damaged")
+    masked = study.select(segment)
+    classifier_plan = study.plan(classify, _CLASSIFIER)
+    segmenter_plans = study.plans(segment, ["unet"], _SEGMENTER_RECIPE)
+
+    segmentation = [
+        segmenter_line(model, study.train(model, plan, masked))
+        for model, plan in segmenter_plans.items()
+    ]
+    classifier = study.train(_CLASSIFIER, classifier_plan, labelled)
     return {
-        "Segmentation": _segmentation(study),
-        "Classification": _classification(study, labelled),
+        "Segmentation": segmentation,
+        "Classification": [classifier_line(_CLASSIFIER, classifier)],
     }
-
-
-def _segmentation(study: Study) -> Table:
-    task = task_named("segment")
-    selection = study.select(task)
-    table = []
-    for model in study.models or ["unet"]:
-        info = study.train(task, selection, model, paper_recipe=_SEGMENTER_RECIPE)
-        table.append(segmenter_line(model, info))
-    return table
-
-
-def _classification(study: Study, selection: Selection) -> Table:
-    info = study.train(task_named("classify"), selection, _CLASSIFIER)
-    return [classifier_line(_CLASSIFIER, info)]

@@ -14,8 +14,8 @@ def tables(study: Study) -> Tables:
     task = task_named("segment")
     selection = study.select(task, classes=_drawn_classes(study))
     table = []
-    for model in study.models or list(PAVEMENTSCAPES):
-        info = study.train(task, selection, model, paper_recipe=_RECIPE)
+    for model, plan in study.plans(task, PAVEMENTSCAPES, _RECIPE).items():
+        info = study.train(model, plan, selection)
         table.append(segmenter_line(model, info))
     return {"Segmentation": table}
 

@@ -9,6 +9,6 @@ def tables(study: Study) -> Tables:
     task = task_named("classify")
     selection = study.select(task, target="surface", balanced=True)
     table = []
-    for model in study.models or list(CLASSIFIERS):
-        table.append(classifier_line(model, study.train(task, selection, model)))
+    for model, plan in study.plans(task, CLASSIFIERS).items():
+        table.append(classifier_line(model, study.train(model, plan, selection)))
     return {"Surface classes, balanced subset": table}

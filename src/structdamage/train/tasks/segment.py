@@ -157,14 +157,22 @@ def _usage(library: str) -> str:
 
 
 def _usage_note(info: ModelInfo) -> str:
-    note = (
+    return (
         f"Input is RGB from 0 to 1 at its own resolution, normalised with mean {info.mean} and"
-        f" deviation {info.std}. Output 0 is background. Divide the logits by the temperature"
-        f" {info.temperature:.4f} before the softmax"
+        f" deviation {info.std}. Output 0 is background. {_decision(info)}"
     )
+
+
+def _decision(info: ModelInfo) -> str:
+    scaling = f"Divide the logits by the temperature {info.temperature:.4f} before the softmax"
     if info.threshold:
-        note += f", and mark pixels above {info.threshold:.4f}"
-    return f"{note}; both were set on validation data."
+        return (
+            f"{scaling}, and mark pixels above {info.threshold:.4f}; both were set on validation"
+            " data."
+        )
+    if info.temperature != 1:  # which no fit gives exactly
+        return f"{scaling}; it was set on validation data."
+    return "Take the highest output. There was no validation data, so it is not calibrated."
 
 
 def _costs(results: dict[str, Any]) -> dict[str, int]:
