@@ -86,17 +86,16 @@ def test_another_job_holds_its_entry_until_it_is_killed(cache, left_within):
 
 
 @pytest.mark.parametrize(
-    ("name", "days", "stays"),
+    ("name", "stays"),
     [
-        ("notes.keys", 9, True),
-        (f"{OLD}.jpg", 9, True),
-        (f"{OLD}.pixels", 9, False),  # of the first release
-        (f".{'0' * 32}.partial", 0, True),
-        (f".{'0' * 32}.partial", 2, False),
+        ("notes.keys", True),
+        (f"{OLD}.jpg", True),
+        (f".{'0' * 32}.partial", True),  # still being written
+        (f"{OLD}.pixels", False),  # of the first release
     ],
 )
-def test_only_our_own_finished_or_abandoned_files_go(cache, left_within, name, days, stays):
-    age(write(cache, {name: "x"}) / name, days)
+def test_only_our_own_finished_files_go(cache, left_within, name, stays):
+    write(cache, {name: "x"})
     left_within(0)
     assert (cache / name).exists() == stays
 

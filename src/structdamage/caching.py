@@ -6,7 +6,6 @@ An *entry* is the files that share a name up to its suffix. They are used and de
 import math
 import os
 import re
-import time
 import uuid
 import weakref
 from collections import defaultdict
@@ -18,7 +17,7 @@ from typing import NamedTuple, Self
 from filelock import BaseFileLock, FileLock, Timeout
 
 from structdamage.errors import UserError
-from structdamage.storage import PARTIAL, user_cache
+from structdamage.storage import user_cache
 
 DEFAULT_BOUND_GB = 20
 PIXELS = "pixels"  # folders of the cache
@@ -26,8 +25,6 @@ POINTS = "points"
 _LEASES = "leases"
 # The user may have named a folder that holds other things too.
 _OUR_FILE = re.compile(r"[0-9a-f-]{16,}\.(pixels|rows|points|keys)")
-_OUR_PARTIAL_FILE = re.compile(rf"\.[0-9a-f]{{32}}{re.escape(PARTIAL)}")
-_ABANDONED_AFTER_S = 24 * 3600  # of a partial file
 
 
 class Lease:
@@ -75,7 +72,6 @@ def prune() -> None:
     root = user_cache()
     bound_bytes = _bound_bytes()
     with _turn(root):
-        _delete_abandoned_partial_files(root)
         held = _held_names(root)
         entries = sorted(_entries(root))
         size_bytes = sum(entry.size_bytes for entry in entries)
@@ -130,18 +126,18 @@ def _held_names(root: Path) -> set[str]:
     return names
 
 
-def _files_like(pattern: re.Pattern[str], root: Path) -> Iterator[tuple[Path, os.stat_result]]:
+def _our_files(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
     # The first release kept its pixels at the top.
     for folder in (root, root / PIXELS, root / POINTS):
         for path in folder.glob("*"):
-            if pattern.fullmatch(path.name):
+            if _OUR_FILE.fullmatch(path.name):
                 with suppress(FileNotFoundError):
                     yield path, path.stat()
 
 
 def _entries(root: Path) -> Iterator[_Entry]:
     by_name: dict[str, dict[Path, os.stat_result]] = defaultdict(dict)
-    for path, status in _files_like(_OUR_FILE, root):
+    for path, status in _our_files(root):
         by_name[_entry_name(path, root)][path] = status
     for name, files in by_name.items():
         yield _Entry(
@@ -150,12 +146,6 @@ def _entries(root: Path) -> Iterator[_Entry]:
             size_bytes=sum(status.st_size for status in files.values()),
             files=list(files),
         )
-
-
-def _delete_abandoned_partial_files(root: Path) -> None:
-    for path, status in _files_like(_OUR_PARTIAL_FILE, root):
-        if time.time() - status.st_mtime > _ABANDONED_AFTER_S:
-            _delete([path])
 
 
 def _delete(files: Iterable[Path]) -> None:

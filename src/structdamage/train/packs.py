@@ -5,6 +5,7 @@ split or shard changes it. A *pack* holds decoded rows end to end, and its index
 """
 
 import ast
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -84,6 +85,9 @@ def write_pack(pack: PackToWrite) -> PackIndex:
             for array in layout.decode(rows[place], **layout.settings):
                 file.write(np.ascontiguousarray(array).data)
         index = PackIndex(offsets, size_bytes=file.tell())
+        # After a power cut, a pack of the right size could otherwise hold zeros.
+        file.flush()
+        os.fsync(file.fileno())
     Cache(pack.path.parent).save(pack.path.with_suffix(".keys").name, index)
     return index
 
@@ -114,9 +118,9 @@ def _code_of(module: str) -> str:
 
 def _our_imports(tree: ast.Module) -> Iterator[str]:
     for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("structdamage."):
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("structdamage"):
             spec = find_spec(str(node.module))
             if spec and spec.submodule_search_locations:  # from a package, modules are imported
-                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+                yield from filter(find_spec, (f"{node.module}.{each.name}" for each in node.names))
             else:
                 yield str(node.module)
