@@ -10,7 +10,7 @@ from structdamage.builders.files.photos import Photo, find_photos
 from structdamage.builders.files.walk import is_image
 from structdamage.errors import BadInput, UserError
 from structdamage.imaging.decode import decode_rgb
-from structdamage.imaging.video import Video, frame_number
+from structdamage.imaging.video import Video, counting_place, frame_number
 
 
 class Frame(NamedTuple):
@@ -36,15 +36,23 @@ def _from_video(path: Path) -> Recording:
         video = Video(str(path))
     except BadInput as problem:
         raise UserError(f"{path}: {problem.detail}.") from problem
-    frames = (Frame(number, f"Frame {number}", pixels) for number, pixels in enumerate(video))
-    return Recording(frames, fps=video.fps, unreadable={})
+    unreadable: dict[str, str] = {}
+
+    def decoded() -> Iterator[Frame]:
+        for number, pixels in enumerate(video):
+            yield Frame(number, f"Frame {number}", pixels)
+        if video.shortfall:
+            unreadable[str(path)] = str(video.shortfall)
+
+    return Recording(decoded(), fps=video.fps, unreadable=unreadable)
 
 
 def _from_pictures(path: Path) -> Recording:
-    photos, unreadable = find_photos(path)
+    photos, unreadable = find_photos(path, keep_links=True)
+    place = counting_place([Path(photo.path).stem for photo in photos])
     by_number: dict[int, Photo] = {}
     for photo in photos:
-        number = frame_number(Path(photo.path).stem)
+        number = frame_number(Path(photo.path).stem, place)
         if number is None or number in by_number:
             raise UserError(
                 f"{photo.path} needs a frame number of its own in its name, as in 0007.png."

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from structdamage.builders.files.spool import in_pack, write_pack
+from structdamage.caching import POINTS, Lease, prune
 from structdamage.dataset.content import content_key
 from structdamage.dataset.info import Shard
 from structdamage.dataset.reader import Dataset
@@ -57,14 +58,9 @@ def related_in(dataset: Dataset, pictures: dict[str, Picture], pool: Workers) ->
     depth = depth_to_find(row.subject.size_wh for row in rows)
     distinct = {picture.sha256: _subject(picture, depth) for picture in pictures.values()}
     subjects = [*(row.subject for row in rows), *distinct.values()]
-    # A build leaves the points of its rows; where it did not, they are kept for the next time.
-    store = PointStore(user_cache() / "points", dataset.folder.cache if dataset.folder else None)
-
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, Lease() as lease:
         scratch = Path(name)
-        for undescribed in _by_shard(row for row in rows if store.lacks(row.subject)):
-            _unpack(undescribed, dataset, scratch / "pictures")
-            store.add([row.subject for row in undescribed], pool)
+        store = _points_of(rows, dataset, pool, scratch, lease)
         store.folder = scratch
         store.add(list(distinct.values()), pool)
         candidates = propose(subjects, store, pool)
@@ -135,6 +131,24 @@ def _rows(dataset: Dataset, depth: int) -> list[_Row]:
             )
             rows.append(_Row(id=row["id"], shard=shard, subject=subject))
     return rows
+
+
+def _points_of(
+    rows: list[_Row], dataset: Dataset, pool: Workers, scratch: Path, lease: Lease
+) -> PointStore:
+    """A build leaves the points of its rows. Where it did not, they go to the user's cache."""
+    folder = user_cache() / POINTS
+    with Lease() as opening:
+        opening.hold([folder])
+        store = PointStore(folder, also=dataset.folder.cache if dataset.folder else None)
+        missing = _by_shard(row for row in rows if store.lacks(row.subject))
+        for in_shard in missing:
+            _unpack(in_shard, dataset, scratch / "pictures")
+            store.add([row.subject for row in in_shard], pool)
+        lease.hold(pack.path for pack in store.packs([row.subject for row in rows]))
+    if missing:
+        prune()
+    return store
 
 
 def _by_shard(rows: Iterable[_Row]) -> list[list[_Row]]:

@@ -43,7 +43,7 @@ def predict(
     """
     _require_positive("--mm-per-px", mm_per_px)
     _require_positive("--width-limit", width_limit_mm)
-    photos, unreadable = find_photos(paths)
+    photos, unreadable = find_photos(paths, keep_links=True)
     checkpoint = Checkpoint(model)
     task = task_named(checkpoint.info.task)
     with whole_folder(Path(out)) as folder:
