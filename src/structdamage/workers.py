@@ -1,16 +1,25 @@
 """Run tasks on local processes or on a Dask cluster, and outlive the death of a worker."""
 
 import gc
+import logging
 import multiprocessing
 import os
 import signal
 import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    wait,
+)
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, Self, TypeVar
 
 from structdamage.errors import UserError
@@ -19,6 +28,13 @@ from structdamage.progress import track
 T = TypeVar("T")
 R = TypeVar("R")
 _SUBMITTED_PER_WORKER = 3  # enough that no worker waits for its next task
+_MAX_PROCESSES_ON_WINDOWS = 61  # `ProcessPoolExecutor` refuses more
+# Forked workers start at once and need no `__main__` guard in the user's script.
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_CLUSTER_CHECK_INTERVAL_S = 2
+_WAIT_FOR_A_WORKER_S = 60
+
+log = logging.getLogger(__name__)
 
 
 def available_cores() -> int:
@@ -34,11 +50,15 @@ class Workers:
         if count is not None and count < 1:
             raise UserError(f"--workers must be at least 1, not {count}.")
         self.count = count or available_cores()
+        if sys.platform == "win32":
+            self.count = min(self.count, _MAX_PROCESSES_ON_WINDOWS)
         self._executor: Executor | None = None
-        self._dask_client: Any = None
+        self._cluster: _Cluster | None = None
         self._death_errors: tuple[type[Exception], ...] = (BrokenProcessPool,)
         if scheduler:
-            self._connect_to_dask(scheduler)
+            self._cluster = _Cluster(scheduler)
+            self.count = self._cluster.thread_count()
+            self._death_errors = self._cluster.death_errors
 
     def __enter__(self) -> Self:
         return self
@@ -47,8 +67,8 @@ class Workers:
         if failure and isinstance(self._executor, ProcessPoolExecutor):
             _kill_processes(self._executor)  # or Ctrl-C would wait for every running task
         self._drop_executor()
-        if self._dask_client:
-            self._dask_client.close()
+        if self._cluster:
+            self._cluster.client.close()
 
     def map(
         self,
@@ -59,7 +79,8 @@ class Workers:
     ) -> list[R]:
         """Results in task order. A task that kills a worker even when run alone goes to `on_crash`."""
         finished = self._run(function, tasks, on_crash)
-        results = dict(track(finished, description, total=len(tasks)))
+        with self._cluster.explaining_loss() if self._cluster else nullcontext():
+            results = dict(track(finished, description, total=len(tasks)))
         return [results[index] for index in range(len(tasks))]
 
     def _run(
@@ -75,7 +96,7 @@ class Workers:
                         # Submitting can fail too, so the task leaves the queue only afterwards.
                         future = self._submit(function, tasks[waiting[0]])
                         running[future] = waiting.popleft()
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    for future in self._first_done(running):
                         yield running[future], future.result()
                         del running[future]
             except self._death_errors:
@@ -88,9 +109,10 @@ class Workers:
         self, function: Callable[[T], R], task: T, on_crash: Callable[[T], R] | None
     ) -> R:
         try:
-            return self._submit(function, task).result()
+            return self._result(function, task)
         except self._death_errors as death:
             self._drop_executor()
+            self._require_workers_to_start()
             if on_crash:
                 return on_crash(task)
             raise UserError(
@@ -98,19 +120,36 @@ class Workers:
                 " Run the command again with fewer --workers."
             ) from death
 
+    def _require_workers_to_start(self) -> None:
+        """If they die whatever the task, no task is to blame."""
+        try:
+            self._result(bool, None)
+        except self._death_errors as death:
+            raise UserError(
+                "The worker processes end as soon as they start. On macOS and Windows, a script"
+                ' must call structdamage under `if __name__ == "__main__":`.'
+            ) from death
+
+    def _result(self, function: Callable[[T], R], task: T) -> R:
+        (future,) = self._first_done([self._submit(function, task)])
+        return future.result()
+
+    def _first_done(self, futures: Collection[Future[R]]) -> set[Future[R]]:
+        if self._cluster:
+            return self._cluster.first_done(futures)
+        return wait(futures, return_when=FIRST_COMPLETED).done
+
     def _submit(self, function: Callable[[T], R], task: T) -> Future[R]:
         if self._executor is None:
             self._executor = self._new_executor()
         return self._executor.submit(function, task)
 
     def _new_executor(self) -> Executor:
-        if self._dask_client:
-            return self._dask_client.get_executor(pure=False)
-        # Forked workers start at once and need no `__main__` guard in the user's script.
-        start_method = "fork" if sys.platform == "linux" else None
+        if self._cluster:
+            return self._cluster.client.get_executor(pure=False)
         return ProcessPoolExecutor(
             max_workers=self.count,
-            mp_context=multiprocessing.get_context(start_method),
+            mp_context=multiprocessing.get_context(_START_METHOD),
             initializer=_start_worker,
         )
 
@@ -119,24 +158,69 @@ class Workers:
             self._executor.shutdown(cancel_futures=True)
         self._executor = None
 
-    def _connect_to_dask(self, address: str) -> None:
+
+class _Cluster:
+    """A connection to a Dask scheduler, which would itself wait for ever for a worker."""
+
+    def __init__(self, address: str) -> None:
         try:
             from distributed import Client, KilledWorker
         except ImportError as error:
             raise UserError(
                 '--scheduler needs Dask: pip install ".[dask]" in the checkout.'
             ) from error
+        self._address = address
+        self.death_errors = (KilledWorker,)
         try:
-            self._dask_client = Client(address, timeout=10, set_as_default=False)
-            self._dask_client.wait_for_workers(1, timeout=30)
+            self.client: Any = Client(address, timeout=10, set_as_default=False)
+            self.client.wait_for_workers(1, timeout=30)
         except (OSError, ValueError) as error:
             raise UserError(
                 f"No Dask scheduler with a worker answers at {address}."
                 f" Start `dask scheduler` and `dask worker {address}`."
             ) from error
-        self.count = sum(self._dask_client.nthreads().values())
-        self._dask_client.run(limit_threads)
-        self._death_errors = (KilledWorker,)
+        with self.explaining_loss():
+            self.client.run(limit_threads)
+
+    def thread_count(self) -> int:
+        try:
+            return sum(self.client.nthreads().values())
+        except (OSError, AttributeError) as error:  # a client without a scheduler has None for it
+            raise self._lost() from error
+
+    def first_done(self, futures: Collection[Future[R]]) -> set[Future[R]]:
+        deadline_s = None
+        while True:
+            done = wait(futures, _CLUSTER_CHECK_INTERVAL_S, return_when=FIRST_COMPLETED).done
+            if done:
+                return done
+            if self.thread_count():
+                deadline_s = None
+            elif deadline_s is None:
+                log.warning("Dask has no worker left. Waiting %d s for one.", _WAIT_FOR_A_WORKER_S)
+                deadline_s = time.monotonic() + _WAIT_FOR_A_WORKER_S
+            elif time.monotonic() > deadline_s:
+                raise UserError(
+                    f"The Dask scheduler has no worker left. Start `dask worker {self._address}`"
+                    " and run the command again, which resumes."
+                )
+
+    @contextmanager
+    def explaining_loss(self) -> Iterator[None]:
+        """Dask cancels the tasks of a scheduler that is gone, and refuses new ones."""
+        from distributed.client import ClosedClientError
+        from distributed.comm import CommClosedError
+
+        try:
+            yield
+        except (CancelledError, ClosedClientError, CommClosedError) as error:
+            raise self._lost() from error
+
+    def _lost(self) -> UserError:
+        return UserError(
+            f"The Dask scheduler at {self._address} no longer answers."
+            " Start it and its workers, and run the command again, which resumes."
+        )
 
 
 @contextmanager
