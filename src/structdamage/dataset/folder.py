@@ -2,23 +2,25 @@
 
 Shards are named after their content, so new ones lie unseen beside the old. The few files at
 the top are staged, and one rename commits them; if moving them into place is cut short,
-readers use the committed copies and the next build finishes the job.
+readers use the committed copies and the next build finishes the job. Each step is flushed before
+the next relies on it, so that the same holds after a power cut.
 """
 
+import logging
 import os
-import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from structdamage.dataset.info import CARD, INFO, Info, decode_info
+from structdamage.dataset.info import CARD, INFO, Info, decode_info, is_shard_path
 from structdamage.errors import UserError
-from structdamage.storage import PARTIAL
+from structdamage.storage import flush_file, flush_folder, remove_abandoned, replace
 
 WORK = ".cache/structdamage"
-# A finished shard, or one that a killed build left half written
-_OUR_SHARD = re.compile(rf"[\w-]+-[0-9a-f]{{16}}\.parquet|\.[0-9a-f]{{32}}{re.escape(PARTIAL)}")
+_REPORT_TAG = b'<meta name="generator" content="structdamage">'
+
+log = logging.getLogger(__name__)
 
 
 class DatasetFolder:
@@ -55,6 +57,8 @@ class DatasetFolder:
             raise UserError(f"Another build is writing {self.root}. Wait for it to end.") from error
         try:
             self._move_into_place()
+            for folder in (self.root, self.cache, *self.root.glob("data/*/*/")):
+                remove_abandoned(folder)
             yield
         finally:
             lock.release()
@@ -65,20 +69,47 @@ class DatasetFolder:
         shutil.rmtree(self._staged, ignore_errors=True)
         self._staged.mkdir()
         yield self._staged
-        self._staged.rename(self._committed)
+        self._remove_outdated_reports()
+        self._flush_before_commit()
+        replace(self._staged, self._committed)
         self._move_into_place()
+
+    def unused_shards(self, info: Info) -> list[Path]:
+        """Those of an earlier dataset, or of a build that was cut short."""
+        paths = {path.relative_to(self.root).as_posix() for path in self.root.glob("data/*/*/*")}
+        unused = paths - {shard.path for shard in info.shards}
+        return [self.root / path for path in sorted(unused) if is_shard_path(path)]
 
     def sweep(self, info: Info, cached: set[str]) -> None:
         """Delete the shards and cache entries that this dataset no longer uses."""
-        current = {self.root / shard.path for shard in info.shards}
-        for path in self.root.glob("data/*/*/*"):
-            if path not in current and _OUR_SHARD.fullmatch(path.name):
+        unused_cache = [path for path in self.cache.iterdir() if path.name not in cached]
+        for path in [*self.unused_shards(info), *unused_cache]:
+            with suppress(PermissionError):  # Windows keeps an open file; a later build takes it
+                path.unlink(missing_ok=True)
+        for folder in list(self.root.glob("data/*/*/")):
+            remove_abandoned(folder)
+            if not any(folder.iterdir()):
+                os.removedirs(folder)
+
+    def _remove_outdated_reports(self) -> None:
+        """They could show a picture that is being taken down."""
+        current = self.root / INFO
+        if current.exists() and current.read_bytes() == (self._staged / INFO).read_bytes():
+            return
+        for path in list(self.root.rglob("*")):
+            if path.suffix.lower() in (".html", ".htm") and is_report(path):
                 path.unlink()
-                if not any(path.parent.iterdir()):
-                    os.removedirs(path.parent)
-        for path in self.cache.iterdir():
-            if path.name not in cached:
-                path.unlink()
+                log.info("Removed %s, which showed the dataset as it was.", path)
+
+    def _flush_before_commit(self) -> None:
+        """The content of each shard was flushed by the worker that wrote it."""
+        for path in self._staged.iterdir():
+            flush_file(path)
+        for pattern in ("data/*/*/", "data/*/", "data/"):
+            for folder in self.root.glob(pattern):
+                flush_folder(folder)
+        for folder in (self._staged, self._staged.parent.parent, self.root):
+            flush_folder(folder)
 
     def _require_ours(self) -> None:
         if not self.root.exists():
@@ -99,7 +130,17 @@ class DatasetFolder:
     def _move_into_place(self) -> None:
         if not self._committed.exists():
             return
+        flush_folder(self._committed.parent)
         card_first = sorted(self._committed.iterdir(), key=lambda path: path.name != CARD)
         for path in card_first:
-            path.replace(self.root / path.name)
+            replace(path, self.root / path.name)
+        flush_folder(self.root)
         self._committed.rmdir()
+
+
+def is_report(path: Path) -> bool:
+    """Whether `structdamage report` wrote this file."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _REPORT_TAG in file.read(500)

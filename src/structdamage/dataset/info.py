@@ -23,6 +23,7 @@ LINKS = "links.parquet"
 FORMER_SPLITS = "former-splits.parquet"  # never pushed
 SplitMode = Literal["grouped", "official"]
 _SHARD_PATH = r"data/[\w-]+/\w+/[\w-]+\.parquet"
+_NAME_DIGITS = 16  # of a shard's checksum
 
 
 class Shard(msgspec.Struct, frozen=True):
@@ -39,6 +40,7 @@ class Shard(msgspec.Struct, frozen=True):
     damage_types: dict[str, int]  # rows of each
     classes: tuple[str, ...]  # that its boxes or masks hold or were drawn for
     size_bytes: int = msgspec.field(default=0, name="size")
+    sha256: str = ""  # of the file; format version 1 has none
 
     @property
     def pixel_source(self) -> str:
@@ -176,11 +178,28 @@ def decode_info(data: bytes, where: str) -> Info:
     return info
 
 
+def shard_path(stem: str, sha256: str) -> str:
+    """A shard is named after its bytes. `stem` is data/CONFIG/SPLIT/SOURCE."""
+    return f"{stem}-{sha256[:_NAME_DIGITS]}.parquet"
+
+
+def is_shard_path(path: str) -> bool:
+    """Whether `shard_path` could have given it. Users may keep other files beside the shards."""
+    stem, _, ending = path.rpartition("-")
+    has_digest = re.fullmatch(rf"[0-9a-f]{{{_NAME_DIGITS}}}\.parquet", ending)
+    return bool(has_digest and re.fullmatch(_SHARD_PATH, f"{stem}.parquet"))
+
+
 def rows_by_split(shards: Iterable[Shard]) -> dict[str, int]:
     counts = Counter[str]()
     for shard in shards:
         counts[shard.split] += shard.rows
     return {split: counts[split] for split in SPLITS if counts[split]}
+
+
+def restricted_rows(shards: Iterable[Shard]) -> int:
+    """How many may not be passed on."""
+    return sum(shard.rows for shard in shards if not shard.terms.redistributable)
 
 
 def source_names(shards: Iterable[Shard]) -> set[str]:

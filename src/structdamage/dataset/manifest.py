@@ -9,9 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from structdamage.dataset.info import Tally
-from structdamage.dataset.schema import LINK_COLUMNS, MANIFEST_COLUMNS, arrow_schema
+from structdamage.dataset.schema import LINK_COLUMNS, MANIFEST_COLUMNS, SIGNATURE_SIDE, arrow_schema
 from structdamage.dataset.tables import string_array, table_from_json, write_parquet
 
+# How the reason of a rejected file starts, if the user has turned it away
+EXCLUDED = "excluded"  # this file is left out, but not its copies elsewhere
+WITHDRAWN = "withdrawn"  # the picture is left out, under any name
 _ROWS_PER_GROUP = 8192
 
 
@@ -31,6 +34,11 @@ class Entry(msgspec.Struct, gc=False):
     group: str | None = None
     repairs: Sequence[str] = ()
     shard: str | None = None
+
+    @property
+    def is_picture(self) -> bool:
+        """Whether it is a row, or a copy that was merged into one."""
+        return bool(self.shard or self.duplicate_of)
 
 
 class StoredLink(msgspec.Struct, gc=False):
@@ -88,7 +96,7 @@ def _write_records(path: Path, records: Sequence[msgspec.Struct], columns: dict[
 
 def write_fingerprints(path: Path, ids: list[str], signatures: np.ndarray, at: list[int]) -> None:
     """`signatures[at]` belong to `ids`."""
-    signature_type = pa.binary(signatures[0].size)
+    signature_type = pa.binary(SIGNATURE_SIDE**2)
     schema = pa.schema({"id": pa.string(), "signature": signature_type})
 
     def table(rows: slice) -> pa.Table:

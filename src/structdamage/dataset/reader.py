@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from structdamage.dataset.manifest import StoredLink
+    from structdamage.dataset.manifest import Entry, StoredLink
 
 _HUB_ID = r"\w[\w.-]*/[\w.-]+(@\S+)?"
 
@@ -36,6 +36,10 @@ class Dataset:
                 " `structdamage build`, or ORG/NAME on the Hub."
             )
         self.info = decode_info(self.file(INFO).read_bytes(), where=f"{self.name}/{INFO}")
+        if self.commit and not commit and not self.info.shards:
+            raise UserError(
+                f"{self.name} has no rows: they were taken down, or its first push is not finished."
+            )
 
     def file(self, name: str) -> Path:
         """A local path; a file on the Hub is downloaded first."""
@@ -54,6 +58,14 @@ class Dataset:
     def manifest(self, *columns: str) -> "pa.Table":
         """These columns of the manifest, or all of them."""
         return self.parquet(MANIFEST).read(columns or None)
+
+    def entries(self) -> "list[Entry]":
+        """The whole manifest."""
+        import msgspec
+
+        from structdamage.dataset.manifest import Entry
+
+        return msgspec.convert(self.manifest().to_pylist(), list[Entry])
 
     def links(self) -> "list[StoredLink]":
         """The pairs of rows that share pixels or a view."""
@@ -114,15 +126,9 @@ class Dataset:
 
 
 def open_parquet(path: Path) -> "pq.ParquetFile":
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    from structdamage.dataset.tables import ParquetFile
 
-    try:
-        return pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
-    except pa.ArrowInvalid as error:
-        raise UserError(
-            f"{path} is damaged. Delete it and run `structdamage build` again."
-        ) from error
+    return ParquetFile(path)
 
 
 def hub_commit(location: Location, kind: str) -> str | None:

@@ -5,6 +5,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ import pyarrow as pa
 import pyarrow.json
 import pyarrow.parquet as pq
 
+from structdamage.dataset.info import shard_path
 from structdamage.dataset.schema import IMAGE_COLUMNS, arrow_schema
-from structdamage.storage import whole_file
+from structdamage.errors import UserError
+from structdamage.storage import file_sha256, flush_file, partial_in, replace, whole_file
 
 # Pictures are compressed already, and statistics of them or of signatures would help no query.
 _BULK_COLUMNS = (*(f"{name}.bytes" for name in IMAGE_COLUMNS), "signature")
@@ -57,23 +60,73 @@ def _validity_bitmap(values: Sequence[object]) -> pa.Buffer:
     return pa.py_buffer(np.packbits(is_valid or [False], bitorder="little"))
 
 
+class ParquetFile(pq.ParquetFile):
+    """Checks each page that it reads against its checksum, and reports damage as a `UserError`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._explaining_damage():
+            super().__init__(
+                path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            )
+
+    def read(self, *arguments: Any, **options: Any) -> pa.Table:
+        with self._explaining_damage():
+            return super().read(*arguments, **options)
+
+    def read_row_group(self, *arguments: Any, **options: Any) -> pa.Table:
+        with self._explaining_damage():
+            return super().read_row_group(*arguments, **options)
+
+    def iter_batches(self, *arguments: Any, **options: Any) -> Iterator[pa.RecordBatch]:
+        with self._explaining_damage():
+            yield from super().iter_batches(*arguments, **options)
+
+    @contextmanager
+    def _explaining_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowInvalid, OSError) as error:
+            if getattr(error, "errno", None):  # the system's complaint, not the decoder's
+                raise
+            raise UserError(
+                f"{self._path} is damaged. Delete it and run `structdamage build` again."
+            ) from error
+
+
 def write_parquet(path: Path, schema: pa.Schema, row_groups: Iterable[pa.Table]) -> None:
     """Write a file that appears whole or not at all."""
+    with whole_file(path) as partial:
+        _write(partial, schema, row_groups)
+
+
+def write_shard(root: Path, stem: str, schema: pa.Schema, row_groups: Iterable[pa.Table]) -> str:
+    """Write a file under `root`, at the `shard_path` of `stem` and the SHA-256 that is returned."""
+    with partial_in((root / stem).parent) as partial:
+        _write(partial, schema, row_groups)
+        sha256 = file_sha256(partial)
+        path = root / shard_path(stem, sha256)
+        # One that is there already may be open in a training run.
+        if not path.exists() or file_sha256(path) != sha256:
+            flush_file(partial)
+            replace(partial, path)
+    return sha256
+
+
+def _write(path: Path, schema: pa.Schema, row_groups: Iterable[pa.Table]) -> None:
     small_columns = [name for name in _leaf_names(schema) if name not in _BULK_COLUMNS]
     compression = dict.fromkeys(small_columns, "zstd") | dict.fromkeys(_BULK_COLUMNS, "none")
-    with (
-        whole_file(path) as partial,
-        pq.ParquetWriter(
-            partial,
-            schema,
-            compression=compression,
-            use_dictionary=False,
-            write_statistics=small_columns,
-            write_page_index=True,
-            # A page ends only between batches, and small pages stay in the processor's cache.
-            write_batch_size=16 if "image" in schema.names else 1024,
-        ) as writer,
-    ):
+    with pq.ParquetWriter(
+        path,
+        schema,
+        compression=compression,
+        use_dictionary=False,
+        write_statistics=small_columns,
+        write_page_index=True,
+        write_page_checksum=True,
+        # A page ends only between batches, and small pages stay in the processor's cache.
+        write_batch_size=16 if "image" in schema.names else 1024,
+    ) as writer:
         for table in row_groups:
             writer.write_table(table)
 

@@ -6,14 +6,14 @@ from structdamage.dataset.folder import DatasetFolder
 from structdamage.dataset.info import ATTRIBUTION, CARD, FINGERPRINTS, INFO, LINKS, MANIFEST, Info
 from structdamage.harmonize.scanning.snapshots import Snapshot
 from structdamage.harmonize.workspace import Workspace
-from structdamage.storage import Cache, digest
+from structdamage.storage import Cache, build_version, digest, file_stamp
 
 _NAME = "last-build"
 
 
 class LastBuild(msgspec.Struct):
     snapshots: dict[str, str] = {}  # source -> its cache file
-    state: str = ""  # of the files that it left
+    state: str = ""  # of the files that it left, and the code that wrote them
     advice: list[str] = []
 
 
@@ -36,6 +36,8 @@ def if_unchanged(snapshots: list[Snapshot], workspace: Workspace) -> LastBuild |
         return None
     if workspace.trace and not earlier.tracing:
         return None
+    if workspace.folder.unused_shards(earlier):
+        return None
     last = load(workspace.cache)
     has_same_inputs = last.snapshots == _names(snapshots)
     if has_same_inputs and last.state == _state(workspace.folder, earlier):
@@ -51,5 +53,4 @@ def _state(folder: DatasetFolder, info: Info) -> str:
     """Changes when any file of the dataset does."""
     names = [INFO, CARD, ATTRIBUTION, MANIFEST, FINGERPRINTS, LINKS]
     names += [shard.path for shard in info.shards]
-    statuses = [(folder.root / name).stat() for name in names if (folder.root / name).exists()]
-    return digest([(status.st_size, status.st_mtime_ns) for status in statuses])
+    return digest([file_stamp(folder.root / name) for name in names], build_version())

@@ -1,4 +1,4 @@
-"""Which rows go into which shard, under a name that tells its content."""
+"""Which rows go into which shard."""
 
 import hashlib
 import math
@@ -14,17 +14,19 @@ from structdamage.harmonize.records import Row
 from structdamage.harmonize.scanning.inputs import Inputs
 from structdamage.harmonize.scanning.quality import DEEP
 from structdamage.harmonize.shards.columns import Columns, image_id
-from structdamage.storage import code_version, digest
+from structdamage.storage import code_digest, digest
 from structdamage.taxonomy import NAMES, SURFACES
 
 SHARD_BYTES = 256 << 20
 SHARD_ROWS = 10_000
 ROW_GROUP_BYTES = 32 << 20  # the Hub's viewer fails on large row groups
 _PARALLEL_SHARDS = 4  # even from a small source, so that they are written and streamed in parallel
+_WRITING_CODE = ("dataset", "harmonize/shards", "imaging", "taxonomy.py")
 
 
 class PlannedShard(NamedTuple):
-    shard: Shard
+    shard: Shard  # its path is only the stem, since the rest comes from the file's checksum
+    key: str  # of all that decides its bytes
     rows: list[Row]
     image_ids: list[int]
     values: bytes  # every column but the pictures, as JSON lines
@@ -87,7 +89,7 @@ def _plan(kind: _Kind, numbered: list[tuple[int, Row]], inputs: Inputs) -> Plann
     drawn = {box.category for labels in all_labels for box in labels.boxes or ()}
     drawn.update(class_id for labels in all_labels for class_id in labels.mask_classes)
     shard = Shard(
-        path=f"data/{source.config}/{kind.split}/{_file_name(source.name, rows, values)}",
+        path=f"data/{source.config}/{kind.split}/{_label(source.name)}",
         config=source.config,
         split=kind.split,
         sources=kind.sources,
@@ -99,10 +101,10 @@ def _plan(kind: _Kind, numbered: list[tuple[int, Row]], inputs: Inputs) -> Plann
         classes=tuple(NAMES[class_id] for class_id in sorted(drawn)),
     )
     image_ids = [number for number, _ in numbered]
-    return PlannedShard(shard=shard, rows=rows, image_ids=image_ids, values=values)
-
-
-def _file_name(source: str, rows: list[Row], values: bytes) -> str:
-    label = re.sub(r"[^a-z0-9]+", "-", source.lower())[:40].strip("-") or "source"
     pictures = [(row.record.sha256, row.labels and row.labels.mask) for row in rows]
-    return f"{label}-{digest(hashlib.sha256(values).digest(), pictures, code_version())}.parquet"
+    key = digest(shard.path, hashlib.sha256(values).digest(), pictures, code_digest(*_WRITING_CODE))
+    return PlannedShard(shard=shard, key=key, rows=rows, image_ids=image_ids, values=values)
+
+
+def _label(source: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", source.lower())[:40].strip("-") or "source"

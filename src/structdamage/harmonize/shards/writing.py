@@ -1,6 +1,11 @@
-"""Write the shards that do not exist yet."""
+"""Write the shards that do not exist yet, or are damaged.
+
+A shard is named after its bytes, so new code that writes the same bytes leaves its name, and
+nothing has to be uploaded again. A receipt in the cache tells which file a planned shard became.
+"""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -9,15 +14,16 @@ import msgspec
 import pyarrow as pa
 
 from structdamage.builders.files.reference import FileRef, read_ahead
-from structdamage.dataset.info import Shard
+from structdamage.dataset.info import Shard, shard_path
 from structdamage.dataset.schema import COLUMNS, IMAGE_COLUMNS, arrow_schema
-from structdamage.dataset.tables import image_array, table_from_json, write_parquet
+from structdamage.dataset.tables import image_array, table_from_json, write_shard
 from structdamage.errors import BadInput, UserError
 from structdamage.harmonize.records import Row
 from structdamage.harmonize.scanning.inputs import Inputs
 from structdamage.harmonize.shards.planning import ROW_GROUP_BYTES, PlannedShard, plan_shards
 from structdamage.harmonize.workspace import Workspace
 from structdamage.imaging.encode import extension, storable
+from structdamage.storage import Cache, file_sha256, file_stamp
 
 _PLAIN_COLUMNS = {name: kind for name, kind in COLUMNS.items() if name not in IMAGE_COLUMNS}
 
@@ -31,69 +37,98 @@ class _RowFiles(msgspec.Struct, array_like=True, gc=False):
     id: str
     image_id: int
     image: FileRef
-    sha256: str | None  # None for the dataset's own copy
+    sha256: str | None  # None for the dataset's own copy, if that was repaired
     repairs: list[str]
     mask: bytes | None
 
 
+class _Receipt(msgspec.Struct):
+    """Of a shard that was written and flushed."""
+
+    path: str
+    sha256: str
+    size_bytes: int
+    stamp: tuple[int, ...] | None  # of the file, when it was last known to be whole
+
+
 class _Task(msgspec.Struct):
-    path: Path
+    root: Path
+    stem: str
+    receipt: Path
     values: bytes
     files: bytes  # a list of _RowFiles, as MessagePack
     size_bytes: int
 
 
 def write_shards(rows: list[Row], inputs: Inputs, workspace: Workspace) -> list[WrittenShard]:
-    root = workspace.folder.root
-    earlier_shards = workspace.earlier.shards if workspace.earlier else []
-    earlier_sizes = {shard.path: shard.size_bytes for shard in earlier_shards}
-
     shards = []
     tasks = []
+    receipts = {}
     for planned in plan_shards(rows, inputs):
-        shards.append((planned.shard, planned.rows))
-        path = root / planned.shard.path
-        if not _is_whole(path, earlier_sizes.get(planned.shard.path)):
-            tasks.append(_task(planned, path))
+        name = f"{planned.key}.shard"
+        shards.append((planned.shard, planned.rows, name))
+        receipt = workspace.cache.load(name, _Receipt)
+        if receipt and receipt.stamp == file_stamp(workspace.folder.root / receipt.path):
+            receipts[name] = receipt
+        else:
+            tasks.append(_task(planned, workspace.folder.root, workspace.cache.folder / name))
     largest_first = sorted(tasks, key=lambda task: -task.size_bytes)
-    workspace.pool.map(_write_shard, largest_first, "Writing shards")
-
-    written = []
-    for shard, shard_rows in shards:
-        size_bytes = (root / shard.path).stat().st_size
-        written.append(
-            WrittenShard(msgspec.structs.replace(shard, size_bytes=size_bytes), shard_rows)
-        )
-    return written
-
-
-def _is_whole(path: Path, size_bytes: int | None) -> bool:
-    """Without a known size, the file is from a build that was killed before its commit."""
-    return path.exists() and size_bytes in (None, path.stat().st_size)
+    new_receipts = workspace.pool.map(_provide_shard, largest_first, "Writing shards")
+    for task, receipt in zip(largest_first, new_receipts):
+        receipts[task.receipt.name] = receipt
+    workspace.cached_in_use.update(receipts)
+    return [
+        WrittenShard(_as_written(shard, receipts[name]), shard_rows)
+        for shard, shard_rows, name in shards
+    ]
 
 
-def _task(planned: PlannedShard, path: Path) -> _Task:
+def _as_written(shard: Shard, receipt: _Receipt) -> Shard:
+    return msgspec.structs.replace(
+        shard, path=receipt.path, size_bytes=receipt.size_bytes, sha256=receipt.sha256
+    )
+
+
+def _task(planned: PlannedShard, root: Path, receipt: Path) -> _Task:
     files = [
         _RowFiles(
             id=row.record.id,
             image_id=number,
             image=row.record.image,
-            sha256=None if row.record.is_stored else row.record.sha256,
+            sha256=None if row.record.is_stored and row.record.repairs else row.record.sha256,
             repairs=[] if row.record.is_stored else row.record.repairs,
             mask=row.labels.mask if row.labels else None,
         )
         for number, row in zip(planned.image_ids, planned.rows)
     ]
     return _Task(
-        path=path,
+        root=root,
+        stem=planned.shard.path,
+        receipt=receipt,
         values=planned.values,
         files=msgspec.msgpack.encode(files),
         size_bytes=sum(row.record.size_bytes for row in planned.rows),
     )
 
 
-def _write_shard(task: _Task) -> None:
-    write_parquet(task.path, arrow_schema(COLUMNS), _row_groups(task))
+def _provide_shard(task: _Task) -> _Receipt:
+    cache = Cache(task.receipt.parent)
+    earlier = cache.load(task.receipt.name, _Receipt)
+    if earlier and _is_whole(task.root / earlier.path, earlier.sha256):
+        sha256 = earlier.sha256
+    else:
+        sha256 = write_shard(task.root, task.stem, arrow_schema(COLUMNS), _row_groups(task))
+    path = shard_path(task.stem, sha256)
+    file = task.root / path
+    receipt = _Receipt(
+        path=path, sha256=sha256, size_bytes=file.stat().st_size, stamp=file_stamp(file)
+    )
+    cache.save(task.receipt.name, receipt)
+    return receipt
+
+
+def _is_whole(path: Path, sha256: str) -> bool:
+    return path.exists() and file_sha256(path) == sha256
 
 
 def _row_groups(task: _Task) -> Iterator[pa.Table]:
@@ -103,7 +138,7 @@ def _row_groups(task: _Task) -> Iterator[pa.Table]:
     images = []
     size_bytes = 0
     for read, row in zip(read_ahead(row.image for row in files), files):
-        images.append(_stored_bytes(row, read))
+        images.append(_stored_bytes(row, read, cache=task.receipt.parent))
         size_bytes += len(images[-1]) + len(row.mask or b"")
         end = start + len(images)
         if size_bytes >= ROW_GROUP_BYTES or end == len(files):
@@ -123,13 +158,17 @@ def _with_pictures(values: pa.Table, files: list[_RowFiles], images: list[bytes]
     return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
 
 
-def _stored_bytes(row: _RowFiles, read: Callable[[], bytes]) -> bytes:
+def _stored_bytes(row: _RowFiles, read: Callable[[], bytes], *, cache: Path) -> bytes:
     try:
         data = read()
         if row.sha256 and hashlib.sha256(data).hexdigest() != row.sha256:
             raise BadInput("changed", "it is not the file that was scanned")
         return storable(data, row.repairs)
     except BadInput as problem:
+        container = Path(os.fsdecode(row.image.container))
+        if container.parent == cache:  # unpacked there, and not flushed before a power cut
+            container.unlink(missing_ok=True)
+            raise UserError(f"{container} was damaged, and is now gone. Build again.") from problem
         source = row.id.partition("/")[0]
         raise UserError(
             f"{row.id} is needed but cannot be read ({problem}). Put the source back in --raw"
