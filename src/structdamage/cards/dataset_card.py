@@ -15,10 +15,12 @@ from structdamage.dataset.info import (
     INFO,
     Info,
     Shard,
+    restricted_rows,
     rows_by_split,
     source_names,
 )
-from structdamage.dataset.schema import yaml_features
+from structdamage.dataset.schema import task_view_features
+from structdamage.dataset.source import DEFAULT_CONFIG
 from structdamage.dataset.views import TASK_COLUMNS
 from structdamage.licenses.terms import OBLIGATIONS, Terms, combine
 from structdamage.storage import digest
@@ -54,6 +56,7 @@ def attribution(info: Info, shards: list[Shard]) -> str:
     return render(
         "attribution.md",
         sources=sources,
+        restricted_rows=restricted_rows(shards),
         doubts={name: doubts(info, name, credited=names) for name in names},
         bibtex=bibtex(sources),
         links=license_links,
@@ -87,6 +90,8 @@ def all_doubts(info: Info) -> dict[str, list[str]]:
 
 
 def dataset_card(info: Info) -> str:
+    if not info.shards:
+        return _card_without_rows()
     terms = combine(shard.terms for shard in info.shards)
     body = render(
         "dataset_card.md",
@@ -107,6 +112,13 @@ def dataset_card(info: Info) -> str:
         sources_by_surface=_sources_by_surface(info.shards),
     )
     return front_matter(_metadata(info, terms)) + body
+
+
+def _card_without_rows() -> str:
+    # Without a config, `datasets` would take any Parquet file for rows, even the manifest.
+    config = {"config_name": DEFAULT_CONFIG, "data_files": "no-rows-at-present.parquet"}
+    metadata = {"pretty_name": "StructDamage", "viewer": False, "configs": [config]}
+    return front_matter(metadata) + render("empty_card.md")
 
 
 def _sources_by_surface(shards: list[Shard]) -> dict[str, Counter[str]]:
@@ -137,7 +149,7 @@ def _metadata(info: Info, terms: Terms) -> dict[str, Any]:
         ],
         # No row counts here: `datasets` would check them against a user's `filters=` and fail.
         "dataset_info": [
-            {"config_name": name, "features": yaml_features(TASK_COLUMNS[name], as_rgb=True)}
+            {"config_name": name, "features": task_view_features()}
             for name in configs
             if name in TASK_COLUMNS
         ],

@@ -1,7 +1,9 @@
 """One self-contained HTML page on a built dataset."""
 
+import logging
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 from structdamage.cards.dataset_card import all_doubts, class_counts, mixed_terms
 from structdamage.cards.gallery import (
@@ -13,19 +15,30 @@ from structdamage.cards.gallery import (
 from structdamage.cards.link_gallery import draw_links
 from structdamage.cards.render import render
 from structdamage.cards.split_tables import class_split_columns, split_columns
+from structdamage.dataset.folder import is_report
 from structdamage.dataset.info import Info, rows_by_split
+from structdamage.dataset.manifest import EXCLUDED, WITHDRAWN
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
 from structdamage.storage import Location, whole_file
 
-_GENERATOR_TAG = b'<meta name="generator" content="structdamage">'
 _MANIFEST_COLUMNS = ("id", "source", "status", "reason", "duplicate_of", "shard")
 _GRAVEST_STATUS_FIRST = ("rejected", "kept", "skipped")
 _PROBLEMS_LISTED = 500
 
+log = logging.getLogger(__name__)
+
+
+class Report(NamedTuple):
+    path: Path
+    is_restricted: bool  # it shows or names pictures that may not be passed on
+
 
 def report(dataset: Location, *, out: Location | None = None) -> Path:
     """Write one HTML page with charts, overlays, copies, links, leaks and rejected files.
+
+    If it shows what may not be passed on, the page and a logged warning say so. A build that
+    changes the dataset removes the reports in its folder.
 
     Args:
         dataset: A built folder, or ORG/NAME on the Hub.
@@ -38,14 +51,30 @@ def report(dataset: Location, *, out: Location | None = None) -> Path:
     Raises:
         UserError: The dataset cannot be opened, or `out` exists and is no report of ours.
     """
+    return write_report(dataset, out=out).path
+
+
+def write_report(dataset: Location, *, out: Location | None) -> Report:
     opened = Dataset(dataset)
     path = Path(out) if out else _default_path(opened)
-    if path.exists() and _GENERATOR_TAG not in path.read_bytes()[:500]:
+    if path.exists() and not is_report(path):
         raise UserError(f"{path} exists and is no report of ours. Name another file with --out.")
-    page = _page(opened)
+    entries = opened.manifest(*_MANIFEST_COLUMNS).to_pylist()
+    is_restricted = _is_restricted(opened.info, entries)
+    page = _page(opened, entries, is_restricted=is_restricted)
     with whole_file(path) as partial:
         partial.write_bytes(page.encode())
-    return path
+    if is_restricted:
+        log.warning(
+            "Do not publish %s: it shows or names pictures that may not be passed on.", path
+        )
+    return Report(path=path, is_restricted=is_restricted)
+
+
+def _is_restricted(info: Info, entries: list[ManifestEntry]) -> bool:
+    if any(not info.sources[name].terms.redistributable for name in info.tallies):
+        return True
+    return any(str(entry["reason"]).startswith((EXCLUDED, WITHDRAWN)) for entry in entries)
 
 
 def _default_path(dataset: Dataset) -> Path:
@@ -53,15 +82,15 @@ def _default_path(dataset: Dataset) -> Path:
     return folder / "report.html"
 
 
-def _page(dataset: Dataset) -> str:
+def _page(dataset: Dataset, entries: list[ManifestEntry], *, is_restricted: bool) -> str:
     info = dataset.info
-    entries = dataset.manifest(*_MANIFEST_COLUMNS).to_pylist()
     examples = choose_examples(entries, info.shards)
     copy_sets = choose_copy_sets(entries)
     problems = _problems(entries)
     return render(
         "report.html",
         info=info,
+        is_restricted=is_restricted,
         splits=split_columns(info),
         class_split_columns=class_split_columns(info),
         mixed_terms=mixed_terms(info.shards),

@@ -4,11 +4,10 @@ It is spelled out here because importing `datasets` takes longer than a small bu
 """
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from structdamage.taxonomy import NAMES, SURFACES
+from structdamage.taxonomy import NAMES, SURFACES, UNDAMAGED
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -129,12 +128,17 @@ def _json_feature(kind: Any) -> dict[str, Any]:
     return {"dtype": kind, "_type": "Value"}
 
 
-def yaml_features(names: Iterable[str], as_rgb: bool) -> list[dict[str, Any]]:
-    """These columns for a card. With `as_rgb`, `datasets` decodes every `image` to RGB."""
+def task_view_features() -> list[dict[str, Any]]:
+    """For a card: how `datasets` decodes the columns of a task view, ready for training.
+
+    All columns are listed, because the Hub's viewer reads whole shards and fails on any that is
+    not. `datasets` then keeps those that the view's `columns` name.
+    """
+    columns = COLUMNS | {"damaged": Classes((UNDAMAGED, "damaged"))}  # a loss takes no booleans
     features = []
-    for name in names:
-        feature = {"name": name, **_yaml_feature(COLUMNS[name])}
-        if as_rgb and name == "image":
+    for name, kind in columns.items():
+        feature = {"name": name, **_yaml_feature(kind)}
+        if name == "image":
             feature["dtype"] = {"image": {"mode": "RGB"}}
         features.append(feature)
     return features

@@ -10,7 +10,7 @@ import msgspec
 
 from structdamage.cards.dataset_card import attribution
 from structdamage.csvfile import as_csv
-from structdamage.dataset.info import ATTRIBUTION, Shard, rows_by_split
+from structdamage.dataset.info import ATTRIBUTION, Shard, restricted_rows, rows_by_split
 from structdamage.dataset.reader import Dataset, open_parquet
 from structdamage.dataset.views import BUFFER, TASK_COLUMNS
 from structdamage.errors import UserError, suggest
@@ -30,6 +30,7 @@ class ExportResult(msgspec.Struct):
     tasks: list[str]
     rows: dict[str, int]  # by split
     left_out: dict[str, int]  # by reason
+    restricted: int  # exported rows that may not be passed on
     polygon_iou: float | None  # of YOLO polygons with their masks, over all pixels
     worst_polygon_iou: float | None
 
@@ -67,8 +68,8 @@ def export(
         workers: The number of processes; by default, one for each core.
 
     Returns:
-        The rows written to each split, those left out and why, and for YOLO polygons how well
-        they match their masks.
+        The rows written to each split, those left out and why, how many may not be passed on, and
+        for YOLO polygons how well they match their masks.
 
     Raises:
         UserError: The dataset cannot be opened; the format, a config or the use is unknown;
@@ -101,6 +102,7 @@ def export(
         tasks=list(tasks),
         rows=rows_by_split(shards),
         left_out=_left_out(selected, tasks, use),
+        restricted=restricted_rows(shards),
         polygon_iou=outlines.pooled(overlaps).iou if overlaps else None,
         worst_polygon_iou=min((overlap.iou for overlap in overlaps), default=None),
     )

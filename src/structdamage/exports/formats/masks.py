@@ -16,4 +16,4 @@ class Masks(Format):
     def finish(self, exported: list[Exported]) -> None:
         name_of_value = {class_id: NAMES[class_id] for class_id in (BACKGROUND, *self.class_ids)}
         name_of_value[IGNORE] = "ignore"
-        (self.folder / "classes.json").write_text(json.dumps(name_of_value, indent=1))
+        self.write_file("classes.json", json.dumps(name_of_value, indent=1).encode())

@@ -30,7 +30,7 @@ class Yolo(Format):
             key: f"images/{split}" for key, split in _SPLIT_OF_KEY.items() if split in splits
         }
         settings["names"] = [NAMES[class_id] for class_id in self.class_ids]
-        (self.folder / "data.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
+        self.write_file("data.yaml", yaml.safe_dump(settings, sort_keys=False).encode())
 
     def _box_lines(self, row: StoredRow, size_wh: np.ndarray) -> list[str]:
         objects = row["objects"]
