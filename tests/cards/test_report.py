@@ -1,7 +1,9 @@
 """The HTML report."""
 
+import json
+
 import pytest
-from helpers import build, photo, within
+from helpers import build, cli, photo, tiles, within, write
 
 from structdamage import UserError, report
 from structdamage.cards.gallery import choose_copy_sets
@@ -35,6 +37,34 @@ def test_it_shows_an_example_and_a_pair_of_copies(page):
 
 def test_it_warns_of_restricted_pictures(page):
     assert "Do not publish" in page
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_restricted"),
+    [
+        ('license = "MIT"', False),
+        ('license = "proprietary"', True),
+        ('license = "MIT"\nexclude = ["Cracked/1.jpg"]', True),
+    ],
+)
+def test_the_command_and_the_page_say_whether_it_may_be_published(
+    tmp_path, settings, is_restricted
+):
+    out = build(tmp_path, within("a", tiles([1, 2]) | {"source.toml": settings})).out
+    done = cli("report", out, "--json")
+    assert json.loads(done.stdout)["restricted"] == is_restricted
+    assert ("Do not publish" in done.stderr) == is_restricted
+    assert ("Do not publish" in (out / "report.html").read_text("utf-8")) == is_restricted
+
+
+def test_a_report_in_the_datasets_folder_does_not_outlive_a_take_down(tmp_path):
+    out = build(tmp_path, within("a", tiles([1, 2]))).out
+    pages = {report(out), report(out, out=out / "old/first.html")}
+    own = write(out, {"mine.html": "<html>"}) / "mine.html"
+    build(tmp_path, resplit=True)
+    assert set(out.rglob("*.html")) == {*pages, own}
+    build(tmp_path, {"a/source.toml": 'exclude = ["Cracked/1.jpg"]'})
+    assert set(out.rglob("*.html")) == {own}
 
 
 def test_another_file_is_never_replaced(built):

@@ -6,7 +6,19 @@ import cv2
 import numpy as np
 import pytest
 import supervision as sv
-from helpers import Built, box_mask, build, build_own, labelme, outside, photo, voc, within, write
+from helpers import (
+    Built,
+    box_mask,
+    build,
+    build_own,
+    cli,
+    labelme,
+    outside,
+    photo,
+    voc,
+    within,
+    write,
+)
 from pycocotools.coco import COCO
 
 from structdamage import UserError, export
@@ -153,3 +165,15 @@ def test_names_are_unique_even_ignoring_case_and_extension(tmp_path):
         export(built.out, format="masks", out=tmp_path / "none")
     with pytest.raises(UserError, match="is not empty"):
         export(built.out, format="imagefolder", out=write(tmp_path / "mine", {"notes.txt": "x"}))
+
+
+@pytest.mark.parametrize(
+    ("options", "is_restricted"), [([], True), (["--use", "redistribute"], False)]
+)
+def test_restricted_rows_are_announced_in_the_output_and_the_files(
+    demo, tmp_path, options, is_restricted
+):
+    done = cli("export", demo, "--format", "imagefolder", "--out", tmp_path, *options)
+    attribution = (tmp_path / "ATTRIBUTION.md").read_text("utf-8")
+    assert ("Do not publish it: 20 of its pictures" in done.stdout) == is_restricted
+    assert ("**Do not publish this folder.** 20 of its pictures" in attribution) == is_restricted

@@ -47,6 +47,11 @@ def _show_export(result: "ExportResult") -> None:
             f" (worst image {result.worst_polygon_iou:.4f})."
         )
     say(f"Wrote {' and '.join(result.tasks)} annotations to {result.out}.")
+    if result.restricted:
+        say(
+            f"Do not publish it: {result.restricted:,} of its pictures may not be passed on."
+            " licenses.csv marks them, and --use redistribute leaves them out."
+        )
 
 
 @app.command()
@@ -58,11 +63,13 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write one HTML page with charts, overlays, copies, leaks and rejected files."""
-    path = str(structdamage.report(dataset, out=out))
+    from structdamage.cards.report import write_report
+
+    written = write_report(dataset, out=out)
     if as_json:
-        print_json({"out": path})
+        print_json({"out": str(written.path), "restricted": written.is_restricted})
     else:
-        say(f"Wrote {path}.")
+        say(f"Wrote {written.path}.")
 
 
 @app.command()
@@ -82,7 +89,7 @@ def push(
     remove: Remove = None,
     as_json: AsJson = False,
 ) -> None:
-    """Publish to the Hugging Face Hub in one commit, withholding what may not be shared."""
+    """Publish to the Hugging Face Hub, withholding and taking down what may not be shared."""
     result = structdamage.push(
         folder,
         repository,
@@ -110,9 +117,20 @@ def _show_push(result: "PushResult", *, dry_run: bool) -> None:
         print_table(["withheld", "config", "rows", "terms that do not allow sharing"], rows)
     if result.rows:
         print_table(["config", "rows"], result.rows.items())
+    if result.staying:
+        print_table(["config from an earlier push", "rows that stay"], result.staying.items())
     size_mb = sum(result.files.values()) / 1e6
     amount = f"{len(result.files)} files, {size_mb:,.1f} MB"
     if dry_run:
         say(f"Would send {amount} to {result.repository}.")
     else:
         say(f"{result.repository} is at {result.commit} ({amount}).")
+    if result.removed:
+        say(f"Pictures removed from its current revision: {result.removed:,}.")
+    if result.clear_history:
+        say(
+            "Its history, tags and other refs still hold what was removed. To clear them for good,"
+            " which breaks every link to an earlier revision:"
+        )
+        for step in result.clear_history:
+            say(f"  {step}")

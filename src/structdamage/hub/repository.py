@@ -1,14 +1,22 @@
-"""A Hub repository, changed in one commit or not at all."""
+"""A Hub repository, changed one whole commit at a time."""
 
+import hashlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
-import httpx2
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, GitCommitInfo, HfApi
+from huggingface_hub import (
+    CommitOperationAdd,
+    CommitOperationDelete,
+    GitCommitInfo,
+    GitRefs,
+    HfApi,
+    RepoCard,
+    RepoFile,
+)
 
 from structdamage.errors import UserError
-from structdamage.hub.access import explained
+from structdamage.hub.access import as_http_errors, explained, on_one_line
 from structdamage.hub.retries import retried
 
 T = TypeVar("T")
@@ -16,7 +24,7 @@ _FILES_OF_A_NEW_REPOSITORY = {".gitattributes", "README.md"}
 
 
 class Repository:
-    """A repository as it was when opened: its `head` commit and the names of its `files`."""
+    """A repository as it was opened or last changed: its `head` commit and its `files`' names."""
 
     def __init__(self, name: str, kind: str, private: bool) -> None:
         """Creates it if need be. `kind` is "dataset" or "model"."""
@@ -31,6 +39,7 @@ class Repository:
         self.is_private = state.private is True
         siblings = getattr(state, "siblings", None) or ()
         self.files = {sibling.rfilename for sibling in siblings}
+        self._details: dict[str, RepoFile] | None = None
         # Creating a repository that exists leaves its visibility as it was.
         if private and not self.is_private:
             raise UserError(
@@ -46,34 +55,68 @@ class Repository:
                 " Choose a new or empty repository."
             )
 
-    def commit(
-        self, files: dict[str, Path], delete: Iterable[str], message: str, tag: str | None
-    ) -> str:
-        """Add `files`, delete those of `delete` that exist, and return the commit's id.
+    def require_valid_card(self, card: Path) -> None:
+        """A commit checks its card too, but a long upload should not have to fail at its end."""
+        self._call(lambda: RepoCard(card.read_text("utf-8")).validate(self.kind))
 
-        Files that are there already are not sent again, so a second run resumes the first.
-        """
-        if tag:
-            self._require_free_tag(tag, message)
-        stale = sorted(self.files.intersection(delete))
-        commit = self._call(lambda: self._commit_once(files, stale, message))
-        if tag:
-            self._call(
-                lambda: self._api.create_tag(
-                    self.name, tag=tag, revision=commit, repo_type=self.kind, exist_ok=True
-                )
-            )
-        return commit
-
-    def _require_free_tag(self, tag: str, message: str) -> None:
-        refs = self._call(lambda: self._api.list_repo_refs(self.name, repo_type=self.kind))
-        commit_of_tag = {ref.name: ref.target_commit for ref in refs.tags}
+    def require_free_tag(self, tag: str, message: str) -> None:
+        commit_of_tag = {ref.name: ref.target_commit for ref in self.refs().tags}
         if tag not in commit_of_tag:
             return
         # The title tells the content, so this very release may be pushed again under its tag.
         if commit_of_tag[tag] == self.head and self._call(self._commits)[0].title == message:
             return
         raise UserError(f"{self.name} has the tag {tag} already. Choose another.")
+
+    def holds(self, name: str, *, size_bytes: int, sha256: str, original: Path | None) -> bool:
+        """Whether it has this file, and none of the Hub's checksums says that it is another.
+
+        `sha256` may be empty. Where the Hub has only Xet's hash or Git's, it takes the `original`.
+        """
+        stored = self._file_details().get(name)
+        if stored is None or stored.size != size_bytes:
+            return False
+        if stored.lfs:
+            return sha256 in ("", stored.lfs.sha256)
+        if original is None:
+            return True
+        if stored.xet_hash:
+            import hf_xet
+
+            return stored.xet_hash == hf_xet.hash_files([str(original)])[0].hash
+        blob = b"blob %d\0" % size_bytes + original.read_bytes()  # Git itself gets only small files
+        return stored.blob_id in (hashlib.sha1(blob).hexdigest(), hashlib.sha256(blob).hexdigest())
+
+    def refs(self) -> GitRefs:
+        return self._call(
+            lambda: self._api.list_repo_refs(
+                self.name, repo_type=self.kind, include_pull_requests=True
+            )
+        )
+
+    def commit(
+        self, files: dict[str, Path], delete: Iterable[str], message: str, tag: str | None = None
+    ) -> str:
+        """Add `files`, delete those of `delete` that exist, and return the commit's id.
+
+        Files that are there already are not sent again, so a second run resumes the first.
+        """
+        if tag:
+            self.require_free_tag(tag, message)
+        stale = sorted(self.files.intersection(delete))
+        self.head = self._call(lambda: self._commit_once(files, stale, message))
+        self.files = self.files.difference(stale).union(files)
+        self._details = None
+        if tag:
+            self.tag_head(tag)
+        return self.head
+
+    def tag_head(self, tag: str) -> None:
+        self._call(
+            lambda: self._api.create_tag(
+                self.name, tag=tag, revision=self.head, repo_type=self.kind, exist_ok=True
+            )
+        )
 
     def _commit_once(self, files: dict[str, Path], stale: list[str], message: str) -> str:
         """Safe to repeat, since a commit can land although its answer is lost."""
@@ -101,16 +144,23 @@ class Repository:
         """The newest comes first."""
         return self._api.list_repo_commits(self.name, repo_type=self.kind)
 
+    def _file_details(self) -> dict[str, RepoFile]:
+        def list_files() -> dict[str, RepoFile]:
+            tree = self._api.list_repo_tree(
+                self.name, recursive=True, revision=self.head, repo_type=self.kind
+            )
+            return {entry.path: entry for entry in tree if isinstance(entry, RepoFile)}
+
+        if self._details is None:
+            self._details = self._call(list_files)
+        return self._details
+
     def _call(self, request: Callable[[], T]) -> T:
-        with explained(self.name):
-            return retried(lambda: _unwrapped(request))
-
-
-def _unwrapped(request: Callable[[], T]) -> T:
-    """The client reports a failed upload as a RuntimeError."""
-    try:
-        return request()
-    except RuntimeError as error:
-        if isinstance(error.__cause__, httpx2.HTTPError):
-            raise error.__cause__ from None
-        raise
+        try:
+            with explained(self.name):
+                return retried(as_http_errors()(request))
+        # So the client reports a card or a file that was turned down, and some of Xet's failures.
+        except (ValueError, RuntimeError) as error:
+            raise UserError(
+                f"The Hub did not take the push to {self.name}: {on_one_line(error)}"
+            ) from error

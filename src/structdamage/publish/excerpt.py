@@ -1,61 +1,75 @@
 """Some shards of a dataset, with nothing in or beside them that tells of the other rows."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from structdamage.dataset.info import FINGERPRINTS, Shard, source_names
+from structdamage.dataset.info import FINGERPRINTS, Shard, shard_path, source_names
 from structdamage.dataset.manifest import Entry, StoredLink, conflicting_columns
-from structdamage.dataset.reader import Dataset
-from structdamage.dataset.tables import string_array, write_parquet
-from structdamage.storage import digest
+from structdamage.dataset.reader import Dataset, open_parquet
+from structdamage.dataset.source import Source
+from structdamage.dataset.tables import string_array, write_shard
+from structdamage.licenses.terms import combine
+from structdamage.taxonomy import NAMES, SURFACES
 
 
 class Excerpt:
     """Some shards of a dataset, with the manifest entries that may go with them.
 
     Those are the entries of the shards' rows and of the copies that were merged into them.
-    Unless `with_restricted`, a copy from a source that may not be shared is hidden.
+    Unless `with_restricted`, a copy from a source that may not be shared is hidden. So are the
+    rows and copies `without_ids`. `sources` are declarations that are newer than the dataset's.
     """
 
-    def __init__(self, dataset: Dataset, shards: list[Shard], *, with_restricted: bool) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        shards: list[Shard],
+        *,
+        with_restricted: bool,
+        without_ids: Collection[str] = (),
+        sources: dict[str, Source] | None = None,
+    ) -> None:
         self.dataset = dataset
+        self.sources = sources or dataset.info.sources
         self.shards = shards
         self.stored_shards = shards  # as the dataset has them, even after `scrub`
         paths = {shard.path for shard in shards}
         nameable_sources = {
             name
-            for name, source in dataset.info.sources.items()
+            for name, source in self.sources.items()
             if with_restricted or source.terms.redistributable
         }
-        manifest = msgspec.convert(dataset.manifest().to_pylist(), list[Entry])
-        survivors = {entry.id: entry for entry in manifest if entry.shard in paths}
+        manifest = dataset.entries()
+        rows = {entry.id: entry for entry in manifest if entry.shard in paths}
 
         copies_by_survivor: dict[str, list[Entry]] = defaultdict(list)
         self._hidden_ids_by_shard: dict[str, set[str]] = defaultdict(set)
         for entry in manifest:
-            if entry.duplicate_of not in survivors:
+            row = rows.get(entry.duplicate_of or entry.id)
+            if row is None:
                 continue
-            survivor = survivors[entry.duplicate_of]
-            if entry.source in nameable_sources:
-                copies_by_survivor[survivor.id].append(entry)
-            else:
-                self._hidden_ids_by_shard[str(survivor.shard)].add(entry.id)
+            is_copy = entry is not row
+            if entry.id in without_ids or (is_copy and entry.source not in nameable_sources):
+                self._hidden_ids_by_shard[str(row.shard)].add(entry.id)
+            elif is_copy:
+                copies_by_survivor[row.id].append(entry)
 
-        self._row_ids = list(survivors)
+        survivors = [row for row in rows.values() if row.id not in without_ids]
+        self.row_ids = {survivor.id for survivor in survivors}
         self.entries: list[Entry] = []
-        for survivor in survivors.values():
+        for survivor in survivors:
             copies = copies_by_survivor[survivor.id]
             # Worked out anew, or a conflict would betray a hidden copy.
             survivor.conflicts = conflicting_columns(copy.conflicts for copy in copies)
             self.entries += [survivor, *copies]
 
         included_ids = {entry.id for entry in self.entries}
-        pictures = [entry for entry in manifest if entry.shard or entry.duplicate_of]
+        pictures = [entry for entry in manifest if entry.is_picture]
         # What the dataset's description says of these counts pictures that are not here.
         self.partial_sources = {entry.source for entry in pictures if entry.id not in included_ids}
         self._sha256_of = {entry.id: entry.source_sha256 for entry in pictures}
@@ -80,7 +94,7 @@ class Excerpt:
 
     def fingerprints(self) -> Iterator[pa.Table]:
         file = self.dataset.parquet(FINGERPRINTS)
-        row_ids = string_array(self._row_ids)
+        row_ids = string_array(self.row_ids)
         for group in range(file.num_row_groups):
             table = file.read_row_group(group)
             included = table.filter(pc.is_in(table["id"], row_ids))
@@ -88,46 +102,85 @@ class Excerpt:
                 yield included
 
     def scrub(self, folder: Path) -> dict[str, Path]:
-        """The file of each shard, written anew in `folder` where `duplicates` names a hidden row.
+        """Write anew in `folder` the shards that hold or name a hidden row, or state old terms.
 
-        Such a shard gets a new path, which `shards` and `entries` hold from then on.
+        Returns their files, by the new paths that `shards` and `entries` hold from then on.
         """
         files = {}
         current: dict[str, Shard] = {}  # by the path in the dataset
         for shard in self.shards:
-            hidden_ids = self._hidden_ids_by_shard.get(shard.path)
-            if hidden_ids:
-                rewritten = self._rewrite(shard, hidden_ids, folder)
+            if shard.path in self._hidden_ids_by_shard or self._is_relicensed(shard):
+                rewritten = self._rewrite(shard, folder)
                 current[shard.path] = rewritten
                 files[rewritten.path] = folder / rewritten.path
             else:
                 current[shard.path] = shard
-                files[shard.path] = self.dataset.file(shard.path)
         self.shards = list(current.values())
         for entry in self.entries:
             if entry.shard in current:
                 entry.shard = current[entry.shard].path
         return files
 
-    def _rewrite(self, shard: Shard, hidden_ids: set[str], folder: Path) -> Shard:
-        # A shard's name tells its content, so it needs a new digest.
-        without_digest = shard.path.rpartition("-")[0]
-        path = f"{without_digest}-{digest(shard.path, sorted(hidden_ids))}.parquet"
+    def _is_relicensed(self, shard: Shard) -> bool:
+        return any(self.sources[name] != self.dataset.info.sources[name] for name in shard.sources)
+
+    def _rewrite(self, shard: Shard, folder: Path) -> Shard:
+        hidden_ids = self._hidden_ids_by_shard.get(shard.path, set())
+        new_values: dict[str, object] = {}
+        if self._is_relicensed(shard):
+            sources = [self.sources[name] for name in shard.sources]
+            terms = combine(source.terms for source in sources)
+            shard = msgspec.structs.replace(shard, terms=terms)
+            new_values = {
+                "license": terms.license,
+                "attribution": "; ".join(source.credit for source in sources),
+                "commercial_use": terms.commercial_use,
+                "redistributable": terms.redistributable,
+            }
         original = self.dataset.parquet(shard.path)
         row_groups = (
-            _without_duplicates(original.read_row_group(group), hidden_ids)
+            _with_values(_without(original.read_row_group(group), hidden_ids), new_values)
             for group in range(original.num_row_groups)
         )
-        file = folder / path
-        write_parquet(file, original.schema_arrow, row_groups)
-        return msgspec.structs.replace(shard, path=path, size_bytes=file.stat().st_size)
+        stem = shard.path.rpartition("-")[0]
+        # `datasets` fails on a row group without rows.
+        sha256 = write_shard(folder, stem, original.schema_arrow, filter(len, row_groups))
+        shard = msgspec.structs.replace(shard, path=shard_path(stem, sha256), sha256=sha256)
+        return _recounted(shard, folder / shard.path)
 
 
-def _without_duplicates(table: pa.Table, hidden_ids: set[str]) -> pa.Table:
-    """The table without these ids in its `duplicates` column."""
-    index = table.schema.get_field_index("duplicates")
-    field = table.field(index)
+def _without(table: pa.Table, hidden_ids: set[str]) -> pa.Table:
+    """The table without these rows, and without these ids in its `duplicates` column."""
+    table = table.filter(pc.invert(pc.is_in(table["id"], string_array(hidden_ids))))
     visible = []
-    for copy_ids in table[index].to_pylist():
+    for copy_ids in table["duplicates"].to_pylist():
         visible.append([copy_id for copy_id in copy_ids if copy_id not in hidden_ids])
-    return table.set_column(index, field, pa.array(visible, field.type))
+    return _with_column(table, "duplicates", visible)
+
+
+def _with_values(table: pa.Table, value_of_column: dict[str, object]) -> pa.Table:
+    for name, value in value_of_column.items():
+        table = _with_column(table, name, [value] * len(table))
+    return table
+
+
+def _with_column(table: pa.Table, name: str, values: Collection[object]) -> pa.Table:
+    index = table.schema.get_field_index(name)
+    field = table.field(index)
+    return table.set_column(index, field, pa.array(values, field.type))
+
+
+def _recounted(shard: Shard, file: Path) -> Shard:
+    rows = open_parquet(file).read(["label", "damage_types", "objects", "mask_classes"]).to_pylist()
+    surfaces = Counter(row["label"] for row in rows if row["label"] is not None)
+    types = Counter(class_id for row in rows for class_id in row["damage_types"])
+    drawn = {class_id for row in rows for class_id in row["objects"]["category"]}
+    drawn.update(class_id for row in rows for class_id in row["mask_classes"])
+    return msgspec.structs.replace(
+        shard,
+        rows=len(rows),
+        surfaces={SURFACES[surface]: count for surface, count in sorted(surfaces.items())},
+        damage_types={NAMES[class_id]: count for class_id, count in sorted(types.items())},
+        classes=tuple(NAMES[class_id] for class_id in sorted(drawn)),
+        size_bytes=file.stat().st_size,
+    )

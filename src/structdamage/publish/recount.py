@@ -77,7 +77,9 @@ def _rows_by_class(excerpt: Excerpt) -> dict[tuple[str, str], Counter[str]]:
     for shard in excerpt.stored_shards:
         if shard.pixel_source not in excerpt.partial_sources or shard.split == UNLABELLED:
             continue
-        for row in excerpt.dataset.rows([shard], *_CLASS_COLUMNS):
+        for row in excerpt.dataset.rows([shard], "id", *_CLASS_COLUMNS):
+            if row["id"] not in excerpt.row_ids:
+                continue
             for name in _class_names(row):
                 counts[shard.pixel_source, name][shard.split] += 1
     return counts

@@ -77,10 +77,14 @@ class Release:
         shards = chain.from_iterable(excerpt.shards for excerpt in self._excerpts)
         return sorted(shards, key=lambda shard: shard.path)
 
+    @property
+    def entries(self) -> list[Entry]:
+        entries = chain.from_iterable(excerpt.entries for excerpt in self._excerpts)
+        return sorted(entries, key=lambda entry: entry.id)
+
     def describe(self, folder: Path) -> dict[str, Path]:
         """Write the card, manifest and the other top files into `folder`, and return them by name."""
-        entries = list(chain.from_iterable(excerpt.entries for excerpt in self._excerpts))
-        entries.sort(key=lambda entry: entry.id)
+        entries = self.entries
         write_descriptions(self._info(tally(entries)), folder)
         write_manifest(folder / MANIFEST, entries)
         schema = self._local.dataset.parquet(FINGERPRINTS).schema_arrow
@@ -89,6 +93,12 @@ class Release:
         write_links(folder / LINKS, self._links(entries))
         names = (CARD, ATTRIBUTION, INFO, MANIFEST, FINGERPRINTS, LINKS)
         return {name: folder / name for name in names}
+
+    def describe_as_empty(self, folder: Path) -> dict[str, Path]:
+        """Like `describe`, for a repository that has only some of its first shards."""
+        nothing = Excerpt(self._local.dataset, [], with_restricted=False)
+        folder.mkdir()
+        return Release(self._repository, nothing, Counter()).describe(folder)
 
     @property
     def _excerpts(self) -> list[Excerpt]:
@@ -168,11 +178,14 @@ class Release:
         return dict(sorted(limits.items()))
 
     def _declarations(self) -> dict[str, Source]:
-        """A source's local declaration replaces that on the Hub only if some of it is sent."""
+        """A source's local declaration replaces that on the Hub only if some of it is sent.
+
+        One with new terms has done so already, in the excerpt of what stays.
+        """
         local_sources = self._local.dataset.info.sources
         declarations = dict(local_sources)
         for excerpt in self._staying:
-            declarations.update(excerpt.dataset.info.sources)
+            declarations.update(excerpt.sources)
         for name in self._local.source_names():
             declarations[name] = local_sources[name]
         return declarations

@@ -1,7 +1,7 @@
 """Which shards a push sends, which it withholds, and which stay on the Hub as they are."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import msgspec
 
@@ -23,16 +23,15 @@ class ShardSelection(msgspec.Struct):
 
     sent: list[Shard]
     withheld: list[Shard]
+    sources: set[str]  # of these configs, whichever config they were in when last pushed
 
     @property
     def configs(self) -> set[str]:
         return {shard.config for shard in (*self.sent, *self.withheld)}
 
-    def sent_rows_by_config(self) -> dict[str, int]:
-        rows = Counter[str]()
-        for shard in self.sent:
-            rows[shard.config] += shard.rows
-        return dict(sorted(rows.items()))
+    def replaces(self, shard: Shard) -> bool:
+        """Of a shard on the Hub."""
+        return shard.config in self.configs or shard.pixel_source in self.sources
 
     def withheld_rows_by_source(self) -> Counter[str]:
         rows = Counter[str]()
@@ -57,7 +56,7 @@ class ShardSelection(msgspec.Struct):
 
 
 def select_shards(
-    info: Info, configs: Sequence[str], *, include_restricted: bool
+    info: Info, configs: Sequence[str], *, built_sources: Collection[str], include_restricted: bool
 ) -> ShardSelection:
     """From these configs, or from all of them."""
     built = sorted({shard.config for shard in info.shards})
@@ -65,7 +64,10 @@ def select_shards(
     if unknown:
         hint = suggest(unknown[0], built)
         raise UserError(f"--config {unknown[0]}: only whole configs can be pushed. {hint}")
-    selection = ShardSelection(sent=[], withheld=[])
+    sources = {
+        name for name in built_sources if not configs or info.sources[name].config in configs
+    }
+    selection = ShardSelection(sent=[], withheld=[], sources=sources)
     for shard in info.shards:
         if configs and shard.config not in configs:
             continue
@@ -73,27 +75,22 @@ def select_shards(
             selection.sent.append(shard)
         else:
             selection.withheld.append(shard)
-    if not selection.sent:
-        names = ", ".join(sorted(source_names(selection.withheld)))
-        raise UserError(
-            f"No row of {names} may be passed on. State the licence or a permission in source.toml"
-            " and build again, or push with --private --include-restricted."
-        )
     return selection
 
 
-def staying_shards(
-    earlier: Info, selection: ShardSelection, *, remove: Sequence[str], is_private: bool
-) -> list[Shard]:
-    """What stays of the earlier revision: the configs that this push does not replace."""
-    replaced = selection.configs
-    removed = set(remove)
-    staying = []
-    for shard in earlier.shards:
-        may_be_there = is_private or shard.terms.redistributable
-        if may_be_there and shard.config not in replaced and removed.isdisjoint(shard.sources):
-            staying.append(shard)
-    return staying
+def rows_by_config(shards: list[Shard]) -> dict[str, int]:
+    rows = Counter[str]()
+    for shard in shards:
+        rows[shard.config] += shard.rows
+    return dict(sorted(rows.items()))
+
+
+def nothing_to_send(selection: ShardSelection, *, on_the_hub: str) -> UserError:
+    names = ", ".join(sorted(source_names(selection.withheld) or selection.sources))
+    return UserError(
+        f"No row of {names} may be passed on. {on_the_hub} To publish, state the licence or a"
+        " permission in source.toml and build again, or push with --private --include-restricted."
+    )
 
 
 def still_withheld(earlier: Info, selection: ShardSelection) -> Counter[str]:
@@ -101,21 +98,33 @@ def still_withheld(earlier: Info, selection: ShardSelection) -> Counter[str]:
     replaced = selection.configs
     rows = Counter[str]()
     for name, count in earlier.withheld.items():
-        if earlier.sources[name].config not in replaced:
+        if earlier.sources[name].config not in replaced and name not in selection.sources:
             rows[name] = count
     return rows
 
 
 def refuse_dropped_sources(
-    *, before: list[Shard], after: list[Shard], remove: Sequence[str], repository: str
+    *, before: list[Shard], after: list[Shard], selection: ShardSelection, local: Info
 ) -> None:
-    """A source leaves the Hub only if the user names it in `remove`."""
-    sources_before = {shard.pixel_source for shard in before}
+    """A source leaves the Hub only if it is taken down, or the build leaves it nothing to send.
+
+    `before` lacks the shards that are taken down, and so those of a source named in `remove`.
+    """
     sources_after = {shard.pixel_source for shard in after}
-    unconfirmed = sources_before - sources_after - set(remove)
-    if unconfirmed:
-        name = min(unconfirmed)
+    withheld = selection.withheld_rows_by_source()
+    for shard in before:
+        name = shard.pixel_source
+        if name in sources_after:
+            continue
+        if name in withheld and not shard.terms.redistributable:
+            fix = "Add --private --include-restricted, as when it was pushed"
+        elif name in selection.sources:
+            continue
+        elif name in source_names(local.shards):
+            fix = f"Add --config {local.sources[name].config}, where it is now"
+        else:
+            fix = "Build it into the dataset"
         raise UserError(
-            f"This push would drop the source {name} from {repository}. Build it into the dataset"
-            f" under terms that allow sharing, or confirm with --remove {name}."
+            f"This push would drop the source {name} from the Hub. {fix}, or confirm with"
+            f" --remove {name}."
         )
