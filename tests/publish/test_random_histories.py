@@ -16,7 +16,7 @@ from structdamage import UserError
 # changing the source.toml of a source that the next build does not name.
 BUILD_APPLIES_EVERY_TAKE_DOWN = False
 
-ROUNDS = 6
+ROUNDS = 8
 LICENSES = ("CC-BY-4.0", "MIT", "CC-BY-NC-4.0", "proprietary", "proprietary")
 CONFIGS = ("structdamage", "survey", "lab")
 
@@ -102,10 +102,10 @@ class Owner:
         print(step.__name__, name, self.sources[name])
 
     def build(self, out):
-        """One source alone, half of the times that this leaves nothing behind."""
+        """Mostly one source alone, where that leaves no change behind."""
         needed = self.new_files | (set() if BUILD_APPLIES_EVERY_TAKE_DOWN else self.new_settings)
         names = []
-        if len(needed) <= 1 and self.random.random() < 0.5:
+        if len(needed) <= 1 and self.random.random() < 0.8:
             names = list(needed) or [self.random.choice(list(self.sources))]
         print("build", *names)
         structdamage.build(names, raw=self.raw, out=out, workers=1)
