@@ -96,15 +96,33 @@ def test_a_withdrawn_picture_is_found_under_its_earlier_name(remote, tmp_path):
     assert rows_in(remote.files).keys() == OTHERS | SURVEY
 
 
-def test_a_withdrawn_picture_goes_with_its_crop_from_another_builds_config(remote, tmp_path):
+def test_a_withdrawn_picture_takes_its_crop_along_although_that_is_deleted(remote, tmp_path):
     whole = textured(77, (400, 300))
     pictures = {"Cracked/whole.png": whole, "Cracked/crop.png": whole[100:228, 50:178]}
-    first = build(tmp_path / "1", within("survey", tiles(range(10, 16)) | pictures) | settings())
+    first = build(tmp_path, FILES | within("survey", pictures))
     remote.push(first.out)
-    excluding = {"main/a.png": whole, "main/source.toml": 'license = "MIT"\nexclude = ["a.png"]'}
-    out = build(tmp_path / "2", MAIN | excluding).out
-    remote.push(as_withdrawn(out, first.rows["survey/Cracked/whole.png"].source_sha256))
+    (tmp_path / "raw/survey/Cracked/crop.png").unlink()
+    out = build(tmp_path, settings(exclude=["Cracked/whole.png"])).out
+    as_withdrawn(out, first.rows["survey/Cracked/whole.png"].source_sha256)
+    remote.push(out, configs="structdamage")
+    assert rows_in(remote.files).keys() == OTHERS | SURVEY | {f"survey/{SECRET}"}
+
+
+def test_a_file_that_is_excluded_and_deleted_goes(remote, tmp_path):
+    remote.push(build(tmp_path, FILES).out)
+    (tmp_path / "raw/survey" / SECRET).unlink()
+    remote.push(build(tmp_path, settings(exclude=[SECRET])).out, configs="structdamage")
     assert rows_in(remote.files).keys() == OTHERS | SURVEY
+
+
+def test_a_copy_in_another_builds_source_is_named(hub, tmp_path):
+    first = build(tmp_path / "1", within("survey", {SECRET: photo(9)}) | settings())
+    push(hub, first.out)
+    excluding = {"main/a.jpg": photo(9), "main/source.toml": 'license = "MIT"\nexclude = ["a.jpg"]'}
+    out = build(tmp_path / "2", MAIN | excluding).out
+    as_withdrawn(out, first.rows[f"survey/{SECRET}"].source_sha256)
+    assert f"survey/{SECRET} stays on the Hub" in cli("push", out, REPO, env=hub.env).stderr
+    assert rows_in(sent(hub)).keys() == OTHERS | {f"survey/{SECRET}"}
 
 
 def test_skipping_a_draft_costs_only_its_name(remote, tmp_path):

@@ -17,7 +17,7 @@ from structdamage.cards.render import render
 from structdamage.cards.split_tables import class_split_columns, split_columns
 from structdamage.dataset.folder import is_report
 from structdamage.dataset.info import Info, rows_by_split
-from structdamage.dataset.manifest import EXCLUDED, WITHDRAWN
+from structdamage.dataset.manifest import TURNED_AWAY
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
 from structdamage.storage import Location, whole_file
@@ -74,7 +74,7 @@ def write_report(dataset: Location, *, out: Location | None) -> Report:
 def _is_restricted(info: Info, entries: list[ManifestEntry]) -> bool:
     if any(not info.sources[name].terms.redistributable for name in info.tallies):
         return True
-    return any(str(entry["reason"]).startswith((EXCLUDED, WITHDRAWN)) for entry in entries)
+    return any(str(entry["reason"]).startswith(TURNED_AWAY) for entry in entries)
 
 
 def _default_path(dataset: Dataset) -> Path:

@@ -12,9 +12,7 @@ from structdamage.dataset.info import Tally
 from structdamage.dataset.schema import LINK_COLUMNS, MANIFEST_COLUMNS, SIGNATURE_SIDE, arrow_schema
 from structdamage.dataset.tables import string_array, table_from_json, write_parquet
 
-# How the reason of a rejected file starts, if the user has turned it away
-EXCLUDED = "excluded"  # this file is left out, but not its copies elsewhere
-WITHDRAWN = "withdrawn"  # the picture is left out, under any name
+TURNED_AWAY = ("excluded", "withdrawn")  # how the reason starts for a file that the user rejected
 _ROWS_PER_GROUP = 8192
 
 

@@ -213,6 +213,11 @@ class _DatasetPush:
         )
         self._files |= staying.scrub(self._scratch)
         self._release.keep(staying, withheld_rows=still_withheld(earlier.info, self._selection))
+        for row_id in sorted(staying.row_ids.intersection(take_down.copies_in_other_sources())):
+            message = (
+                "%s stays on the Hub, and is a withdrawn picture. Exclude it in its source too."
+            )
+            log.warning(message, row_id)
         urgent = {entry.shard for entry in take_down.pictures if entry.id in take_down.ids}
         return _Earlier(
             shards=sorted(earlier.info.shards, key=lambda shard: shard.path not in urgent),

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from structdamage.builders.files.walk import globs
 from structdamage.dataset.content import content_key, part_of_file
 from structdamage.dataset.info import Shard
-from structdamage.dataset.manifest import EXCLUDED, WITHDRAWN, Entry
+from structdamage.dataset.manifest import TURNED_AWAY, Entry
 from structdamage.dataset.reader import Dataset
 from structdamage.dataset.source import Source
 from structdamage.licenses.terms import UNKNOWN, Terms, combine
@@ -28,9 +29,10 @@ class LocalPictures:
         self.sources = dataset.info.sources
         self.built_sources: set[str] = set()  # those that it has found any picture of
         self._rejected_ids: set[str] = set()
-        self._withdrawn_ids: set[str] = set()
-        self._excluded: set[tuple[str, str]] = set()  # source and picture
-        self._withdrawn: set[str] = set()
+        self._withdrawn: dict[str, set[str]] = defaultdict(set)  # the sources, by picture
+        self._exclude_rules = {
+            name: globs(source.exclude) for name, source in self.sources.items() if source.exclude
+        }
         self._terms: dict[str, dict[str, Terms]] = defaultdict(dict)  # by content, then by source
 
         entries = dataset.entries()
@@ -41,23 +43,17 @@ class LocalPictures:
                 terms = row_terms[entry.duplicate_of or entry.id]
                 self._terms[content_of(entry)][entry.source] = terms
                 self.built_sources.add(entry.source)
-            elif entry.status == "rejected" and str(entry.reason).startswith((EXCLUDED, WITHDRAWN)):
+            elif entry.status == "rejected" and str(entry.reason).startswith(TURNED_AWAY):
                 self._add_rejected(entry)
 
     def _add_rejected(self, entry: Entry) -> None:
+        """A file without a hash was only skipped with its folder, and takes nothing along."""
         self.built_sources.add(entry.source)
         name = f"{entry.source}/{entry.source_path}"  # its id may have a mark to make it unique
         self._rejected_ids.add(name)
-        is_withdrawn = str(entry.reason).startswith(WITHDRAWN)
-        if is_withdrawn:
-            self._withdrawn_ids.add(name)
-        if not entry.source_sha256:
-            return
-        picture = _without_tile(content_key(name, entry.source_sha256))
-        if is_withdrawn:
-            self._withdrawn.add(picture)
-        else:
-            self._excluded.add((entry.source, picture))
+        if entry.source_sha256:
+            picture = _without_tile(content_key(name, entry.source_sha256))
+            self._withdrawn[picture].add(entry.source)
 
     def holds(self, entry: Entry) -> bool:
         """Whether the same source still has this content, under any name."""
@@ -70,18 +66,19 @@ class LocalPictures:
             return None
         return by_source.get(entry.source) or combine(by_source.values())
 
-    def rejects(self, entry: Entry) -> bool:
-        if not self._rejected_ids.isdisjoint(_id_and_wholes(entry.id)):
+    def rejects_name(self, entry: Entry) -> bool:
+        """`exclude` is asked too, since a file that was deleted as well has no entry any more."""
+        paths = _path_and_wholes(entry.source_path)
+        rule = self._exclude_rules.get(entry.source)
+        if rule and any(map(rule.match, paths)):
             return True
-        is_excluded = (entry.source, _without_tile(content_of(entry))) in self._excluded
-        return self.has_withdrawn(entry) or (is_excluded and not self.holds(entry))
+        return any(f"{entry.source}/{path}" in self._rejected_ids for path in paths)
 
-    def has_withdrawn(self, entry: Entry) -> bool:
-        """Unlike a file that is only excluded, it takes its copies and its crops along."""
+    def withdrawn_by(self, entry: Entry) -> set[str]:
+        """The sources that have withdrawn this content, unless its own source still holds it."""
         if self.holds(entry):
-            return False
-        is_named = not self._withdrawn_ids.isdisjoint(_id_and_wholes(entry.id))
-        return is_named or _without_tile(content_of(entry)) in self._withdrawn
+            return set()
+        return self._withdrawn.get(_without_tile(content_of(entry)), set())
 
 
 class TakeDown:
@@ -108,6 +105,11 @@ class TakeDown:
     def shards_with_rows_left(self) -> list[Shard]:
         paths = {entry.shard for entry in self.pictures if entry.id not in self.ids}
         return [shard for shard in self._earlier.info.shards if shard.path in paths]
+
+    def copies_in_other_sources(self) -> list[str]:
+        """Ids that have a withdrawn picture's bytes, but stay: a source speaks only for its own."""
+        staying = [entry for entry in self.pictures if entry.id not in self.ids]
+        return [entry.id for entry in staying if self._local.withdrawn_by(entry)]
 
     def count_gone(self, entries: list[Entry]) -> int:
         """How many pictures a revision with these entries lacks. A new name alone is no loss."""
@@ -159,24 +161,28 @@ class TakeDown:
 
     def _by_rejection(self) -> Iterator[str]:
         by_id = {entry.id: entry for entry in self.pictures}
-        withdrawn_rows = set()
-        for entry in filter(self._local.rejects, self.pictures):
+        withdrawn = set()  # a row, and the source that withdraws what it shows
+        for entry in self.pictures:
+            is_withdrawn = entry.source in self._local.withdrawn_by(entry)
+            if not is_withdrawn and not self._local.rejects_name(entry):
+                continue
             yield entry.id
             row = by_id.get(entry.duplicate_of or entry.id, entry)
             if entry.source != row.source and "annotation-carried-over" in row.repairs:
                 yield row.id  # that annotation may be this copy's
-            if self._local.has_withdrawn(entry):
-                withdrawn_rows.add(row.id)
-        if not withdrawn_rows:
+            if is_withdrawn:
+                withdrawn.add((row.id, entry.source))
+        if not withdrawn:
             return
-        cut_from_them = {
-            link.first_id
-            for link in self._earlier.links()
-            if link.second_id in withdrawn_rows and link.first_share >= WITHIN
-        }
-        for row_id in withdrawn_rows | cut_from_them:
-            if not self._local.holds(by_id[row_id]):  # or else the build has had its say
-                yield row_id
+        crops_of = defaultdict(list)
+        for link in self._earlier.links():
+            if link.first_share >= WITHIN:
+                crops_of[link.second_id].append(link.first_id)
+        for row_id, source in withdrawn:
+            for row in (by_id[each] for each in (row_id, *crops_of[row_id])):
+                # Of one that is still there, the build has had its say.
+                if row.source == source and not self._local.holds(row):
+                    yield row.id
 
 
 def content_of(entry: Entry) -> str:
@@ -188,11 +194,11 @@ def _without_tile(content: str) -> str:
     return content.partition(_TILE)[0]
 
 
-def _id_and_wholes(row_id: str) -> list[str]:
-    """A row's id, that of the frame it is cut from, and that of its file."""
-    part = part_of_file(row_id)
-    file = row_id.removesuffix(part)
-    return [row_id, file + _without_tile(part), file]
+def _path_and_wholes(path: str) -> list[str]:
+    """A row's path, that of the frame it is cut from, and that of its file."""
+    part = part_of_file(path)
+    file = path.removesuffix(part)
+    return [path, file + _without_tile(part), file]
 
 
 def _is_stricter(terms: Terms | None, *, than: Terms) -> bool:
