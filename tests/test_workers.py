@@ -1,6 +1,7 @@
 """Workers that cannot start, and a cluster that goes away."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -8,7 +9,7 @@ import time
 from contextlib import ExitStack
 
 import pytest
-from helpers import tiles, within, write
+from helpers import build, tiles, within, write
 
 from structdamage import UserError, workers
 from structdamage.workers import Workers
@@ -36,12 +37,16 @@ def run_with_spawned_workers(folder, condition):
     return subprocess.run([sys.executable, script], cwd=folder, capture_output=True, text=True)
 
 
-def test_a_script_without_a_main_guard_is_told_so_and_no_picture_is_blamed(tmp_path):
+@pytest.mark.parametrize("condition", ["True", "__name__ == '__main__'"])
+def test_spawned_workers_do_not_run_the_users_script(tmp_path, condition):
     write(tmp_path / "raw", within("a", tiles(range(2))))
-    unguarded = run_with_spawned_workers(tmp_path, "True")
-    assert '`if __name__ == "__main__":`' in unguarded.stderr.splitlines()[-1]
-    guarded = run_with_spawned_workers(tmp_path, "__name__ == '__main__'")
-    assert "kept=2" in guarded.stdout
+    assert run_with_spawned_workers(tmp_path, condition).stdout.count("kept=2") == 1
+
+
+def test_no_picture_is_blamed_for_workers_that_cannot_start(tmp_path, monkeypatch):
+    monkeypatch.setattr("structdamage.workers._start_worker", lambda: os._exit(1))
+    with pytest.raises(UserError, match="end as soon as they start"):
+        build(tmp_path, within("a", tiles(range(2))))
 
 
 @pytest.fixture

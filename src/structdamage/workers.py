@@ -20,6 +20,7 @@ from concurrent.futures import (
 )
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, nullcontext
+from types import ModuleType
 from typing import Any, Self, TypeVar
 
 from structdamage.errors import UserError
@@ -29,7 +30,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 _SUBMITTED_PER_WORKER = 3  # enough that no worker waits for its next task
 _MAX_PROCESSES_ON_WINDOWS = 61  # `ProcessPoolExecutor` refuses more
-# Forked workers start at once and need no `__main__` guard in the user's script.
+# Forked workers start at once; elsewhere forking is unsafe.
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 _CLUSTER_CHECK_INTERVAL_S = 2
 _WAIT_FOR_A_WORKER_S = 60
@@ -126,8 +127,8 @@ class Workers:
             self._result(bool, None)
         except self._death_errors as death:
             raise UserError(
-                "The worker processes end as soon as they start. On macOS and Windows, a script"
-                ' must call structdamage under `if __name__ == "__main__":`.'
+                "The worker processes end as soon as they start. Look above for their error, or"
+                " install structdamage again."
             ) from death
 
     def _result(self, function: Callable[[T], R], task: T) -> R:
@@ -142,7 +143,8 @@ class Workers:
     def _submit(self, function: Callable[[T], R], task: T) -> Future[R]:
         if self._executor is None:
             self._executor = self._new_executor()
-        return self._executor.submit(function, task)
+        with _without_main_module():  # which is when a worker is spawned
+            return self._executor.submit(function, task)
 
     def _new_executor(self) -> Executor:
         if self._cluster:
@@ -233,6 +235,18 @@ def no_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def _without_main_module() -> Iterator[None]:
+    """A spawned worker would import the user's script, and with it torch beside our faiss."""
+    main = sys.modules["__main__"]
+    if _START_METHOD == "spawn":
+        sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 def limit_threads() -> None:

@@ -12,10 +12,6 @@ from pushing import everything_in, rows_in
 import structdamage
 from structdamage import UserError
 
-# Adds the steps that need more of the build: excluding a picture that has a copy or a crop, and
-# changing the source.toml of a source that the next build does not name.
-BUILD_APPLIES_EVERY_TAKE_DOWN = False
-
 ROUNDS = 8
 LICENSES = ("CC-BY-4.0", "MIT", "CC-BY-NC-4.0", "proprietary", "proprietary")
 CONFIGS = ("structdamage", "survey", "lab")
@@ -37,7 +33,6 @@ class Owner:
         self.numbers = itertools.count(100)
         self.sources = {name: Source("CC-BY-4.0", config) for name, config in zip("abc", CONFIGS)}
         self.new_files = set(self.sources)  # the sources that have some since the last build
-        self.new_settings = set()
         for name in self.sources:
             write(raw, {self.new_id(name): photo(next(self.numbers)) for _ in range(5)})
             self.save_settings(name)
@@ -67,7 +62,6 @@ class Owner:
     def save_settings(self, name):
         lines = [f"{key} = {value!r}" for key, value in vars(self.sources[name]).items()]
         write(self.raw / name, {"source.toml": "\n".join(lines)})
-        self.new_settings.add(name)
 
     def edit(self, name):
         self.random.choice(self.files(name)).write_bytes(photo(next(self.numbers)))
@@ -82,7 +76,7 @@ class Owner:
         plain = [path for path in self.files(name) if path.read_bytes() not in self.has_relatives]
         if len(plain) < 2:  # a build refuses to empty a source
             return
-        path = self.random.choice(self.files(name) if BUILD_APPLIES_EVERY_TAKE_DOWN else plain)
+        path = self.random.choice(self.files(name))
         self.sources[name].exclude.append(path.relative_to(self.raw / name).as_posix())
         self.save_settings(name)
 
@@ -103,14 +97,13 @@ class Owner:
 
     def build(self, out):
         """Mostly one source alone, where that leaves no change behind."""
-        needed = self.new_files | (set() if BUILD_APPLIES_EVERY_TAKE_DOWN else self.new_settings)
+        needed = self.new_files
         names = []
         if len(needed) <= 1 and self.random.random() < 0.8:
             names = list(needed) or [self.random.choice(list(self.sources))]
         print("build", *names)
         structdamage.build(names, raw=self.raw, out=out, workers=1)
         self.new_files.clear()
-        self.new_settings.clear()
 
 
 def essence(row, owner):

@@ -259,3 +259,14 @@ def test_the_printed_commands_clear_the_history(hub, tmp_path):
     assert not is_reachable()
     push(hub, out, "--tag", "v2")
     assert rows_in(repo.at("v2")[1]).keys() == OTHERS | SURVEY
+
+
+def test_a_file_that_was_renamed_excluded_and_deleted_goes_from_an_unpushed_config(
+    remote, tmp_path
+):
+    remote.push(build(tmp_path, FILES).out)
+    renamed = (tmp_path / "raw/survey" / SECRET).rename(tmp_path / "raw/survey/Cracked/new.jpg")
+    build(tmp_path, settings(exclude=["Cracked/new.jpg"]))
+    renamed.unlink()
+    remote.push(build(tmp_path).out, configs="structdamage")
+    assert rows_in(remote.files).keys() == OTHERS | SURVEY

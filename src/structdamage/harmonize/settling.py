@@ -38,5 +38,8 @@ def settle_rows(inputs: Inputs, copies: Copies, workspace: Workspace) -> Settled
     advice = list(withdrawals.advice(rows, links))
     rows, links = withdrawals.remove_from(rows, links)
     if not rows:
-        raise UserError("Every picture is excluded, so there is nothing to build from.")
+        raise UserError(
+            "Every picture is excluded, and a dataset cannot be empty. Delete its folder, and its"
+            " repository if it was pushed."
+        )
     return Settled(rows=rows, links=links, tracing=tracing, withdrawals=withdrawals, advice=advice)

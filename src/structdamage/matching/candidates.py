@@ -1,12 +1,16 @@
 """Propose pairs of pictures that look alike, in far less than quadratic time."""
 
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from structdamage.fresh_process import in_fresh_process
 from structdamage.matching.fingerprint import similarity
 
+# There, faiss aborts beside torch, which the caller may have imported or import later.
+_KEEP_FAISS_APART = sys.platform == "darwin"
 NEIGHBOURS = 8  # a cap, since road frames that share a layout are all near each other
 _LOW = 8  # the frequencies that pHash uses
 _LOW_SCORE_SLACK = 0.1  # how much lower those alone may correlate
@@ -47,6 +51,12 @@ def hash_vectors(signatures: np.ndarray) -> np.ndarray:
 
 def nearest(known: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
     """The index of each query's nearest hash vectors; -1 where there are too few."""
+    if _KEEP_FAISS_APART:
+        return in_fresh_process(_nearest, known, queries, count)
+    return _nearest(known, queries, count)
+
+
+def _nearest(known: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
     import faiss
 
     known_count, width = known.shape

@@ -116,7 +116,7 @@ class ModelInfo(msgspec.Struct, kw_only=True):
         return obligations_of_a_model(self.terms)
 
     def save(self, folder: Path) -> None:
-        with whole_file(folder / MODEL_INFO) as partial:
+        with whole_file(folder / MODEL_INFO, durable=True) as partial:
             partial.write_bytes(msgspec.json.format(msgspec.json.encode(self), indent=1))
 
 

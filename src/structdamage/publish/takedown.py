@@ -7,6 +7,7 @@ not know may be from another build.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -16,6 +17,7 @@ from structdamage.dataset.info import Shard
 from structdamage.dataset.manifest import TURNED_AWAY, Entry
 from structdamage.dataset.reader import Dataset
 from structdamage.dataset.source import Source
+from structdamage.harmonize.withdrawn_file import WITHDRAWN, read_withdrawn
 from structdamage.licenses.terms import UNKNOWN, Terms, combine
 from structdamage.matching.links import WITHIN
 
@@ -45,6 +47,14 @@ class LocalPictures:
                 self.built_sources.add(entry.source)
             elif entry.status == "rejected" and str(entry.reason).startswith(TURNED_AWAY):
                 self._add_rejected(entry)
+        if dataset.folder:
+            self._add_remembered(dataset.folder.file(WITHDRAWN))
+
+    def _add_remembered(self, path: Path) -> None:
+        """A withdrawn file that was deleted since has no entry in the manifest."""
+        for name, source in self.sources.items():
+            for entry in read_withdrawn(path, set(source.exclude)):
+                self._withdrawn[_without_tile(entry.content)].add(name)
 
     def _add_rejected(self, entry: Entry) -> None:
         """A file without a hash was only skipped with its folder, and takes nothing along."""

@@ -172,7 +172,7 @@ class Trainer:
         }
         if self._accelerator.scaler:  # which float16 needs
             state["scaler"] = self._accelerator.scaler.state_dict()
-        with whole_file(path) as partial:
+        with whole_file(path, durable=True) as partial:
             torch.save(state, partial)
 
     def _resume(self, path: Path) -> _Progress:

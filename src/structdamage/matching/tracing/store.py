@@ -124,7 +124,8 @@ def _batches(subjects: list[Subject]) -> Iterator[list[Subject]]:
 def _describe_all(task: _Task) -> None:
     counts = Counter[str]()
     files = [subject.image for subject in task.subjects if subject.image]
-    with whole_file(task.path) as partial, partial.open("wb") as output:
+    # Flushed, since points that a power cut has zeroed would lose links unseen.
+    with whole_file(task.path, durable=True) as partial, partial.open("wb") as output:
         for read, subject in zip(read_ahead(files), task.subjects, strict=True):
             try:
                 points = describe(*decode_reduced(read(), subject.size_wh, subject.depth))
