@@ -20,7 +20,7 @@ test: .venv/.with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 ifeq ($(filter release,$(MAKECMDGOALS))$(ORG),release)
 $(error Name the Hub organisation: make release ORG=my-org)

@@ -173,4 +173,8 @@ def test_each_step_of_a_commit_is_on_the_disk_before_the_next(tmp_path):
     )
     first_removal = min(log.index(f"remove {shard}") for shard in old_shards - shards)
     assert f"flush {out}" in log[last_move:first_removal]
-    assert not [line for line in log if line.startswith(f"flush {work}/cache")]
+    # Scans have checksums instead. Points are too large to check whenever they are listed.
+    for line in log:
+        if line.startswith(f"rename {work}/cache"):
+            _, partial, final = line.split()
+            assert (f"flush {partial}" in log) == final.endswith(".points")
