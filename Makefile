@@ -34,6 +34,7 @@ release: $(RELEASE_SETUP)
 	$(call baseline,surface,classify --target surface)
 	$(call baseline,damaged,classify --target damaged)
 	$(call baseline,cracks,segment)
+	$(call baseline,boxes,detect)
 
 # can_train.py prints "yes", or says on standard error why the data cannot teach this baseline.
 define baseline

@@ -17,5 +17,6 @@ from .train.prediction import evolve as evolve
 from .train.prediction import predict as predict
 from .train.studies.study import study as study
 from .train.training import train_classifier as train_classifier
+from .train.training import train_detector as train_detector
 from .train.training import train_model as train_model
 from .train.training import train_segmenter as train_segmenter

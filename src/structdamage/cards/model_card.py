@@ -8,6 +8,7 @@ from structdamage.cards.attribution import hub_license
 from structdamage.cards.render import front_matter, render
 from structdamage.dataset.info import CARD
 from structdamage.licenses.terms import OBLIGATIONS
+from structdamage.metrics.alarms import in_words
 from structdamage.models.info import ModelInfo
 
 
@@ -22,6 +23,7 @@ def write_model_card(info: ModelInfo, folder: Path, repository: str = "") -> Non
         usage=_usage(info, repository),
         results=info.results,
         metrics=metrics,
+        alarms=in_words(info.results["alarms"]) if "alarms" in info.results else "",
         recipe=info.recipe.settings(),
         duties=OBLIGATIONS,
         doubted=[credit for credit in info.credits if credit.doubts],

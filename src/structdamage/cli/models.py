@@ -75,13 +75,23 @@ def predict(
         Literal["coco", "yolo", "label-studio", "cvat"] | None,
         Option("--format", help="Write pre-labels for this tool instead."),
     ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(help="The least confidence of a box or crack. [default: from validation]"),
+    ] = None,
     mm_per_px: Scale = None,
     width_limit: Annotated[float, Option(metavar="MM", help="Flag wider cracks.")] = 0.3,
     as_json: AsJson = False,
 ) -> None:
-    """Labels, or masks and crack measurements; or pre-labels for a labelling tool."""
+    """Labels, boxes, or masks and crack measurements; or pre-labels for a labelling tool."""
     result = structdamage.predict(
-        model, paths, out=out, format=format, mm_per_px=mm_per_px, width_limit_mm=width_limit
+        model,
+        paths,
+        out=out,
+        format=format,
+        threshold=threshold,
+        mm_per_px=mm_per_px,
+        width_limit_mm=width_limit,
     )
     note_unreadable(result.unreadable)
     if as_json:

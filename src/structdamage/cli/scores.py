@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from structdamage.cli.output import print_table, say
+from structdamage.metrics.alarms import in_words
 
 
 def is_first_process() -> bool:
@@ -31,6 +32,11 @@ def show_results(results: dict[str, Any]) -> None:
         print_lines([{"class": name, **line} for name, line in results["per_class"].items()])
     if "per_source" in results:
         print_lines([{"source": name, **line} for name, line in results["per_source"].items()])
+    if "alarms" in results:
+        say(in_words(results["alarms"]))
+        by_source = results["alarms_per_source"]
+        if len(by_source) > 1:
+            print_lines([{"source": name, **line} for name, line in by_source.items()])
 
 
 def _metric_line(name: str, results: dict[str, Any]) -> dict[str, Any]:

@@ -112,7 +112,7 @@ for _task, _entry in TASKS.items():
 
 @app.command()
 def study(
-    paper: Literal["structdamage", "nccd-pf", "pavementscapes", "crackevo"],
+    paper: Literal["structdamage", "nccd-pf", "pavementscapes", "crackevo", "generalisation"],
     dataset: DatasetName,
     out: Out,
     models: Annotated[
@@ -120,14 +120,28 @@ def study(
     ] = None,
     config: Configs = None,
     use: Use = None,
+    task: Annotated[
+        list[str] | None, Option(help="For generalisation. [default: all three]")
+    ] = None,
+    hold_out: Annotated[
+        list[str] | None, Option(metavar="SOURCE", help="For generalisation. [default: each]")
+    ] = None,
+    validation_only: Annotated[
+        bool,
+        Option("--validation-only", help="For generalisation: test on validation rows alone."),
+    ] = False,
     pretrained: Pretrained = True,
+    loss: str | None = None,
     image_size: int | None = None,
     batch_size: int | None = None,
     epochs: int | None = None,
     max_steps: int | None = None,
+    learning_rate: float | None = None,
+    patience: int = 5,
+    seed: int = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Run all the baselines of one paper, and write its tables."""
+    """Run one paper's baselines, or hold out each source in turn, and write the tables."""
     tables = structdamage.study(
         paper,
         dataset,
@@ -135,11 +149,18 @@ def study(
         models=models or (),
         configs=config or (),
         use=use,
+        tasks=task or (),
+        hold_out=hold_out or (),
+        validation_only=validation_only,
         pretrained=pretrained,
+        loss=loss,
         image_size=image_size,
         batch_size=batch_size,
         epochs=epochs,
         max_steps=max_steps,
+        learning_rate=learning_rate,
+        patience=patience,
+        seed=seed,
     )
     if not is_first_process():
         return

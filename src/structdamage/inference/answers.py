@@ -10,11 +10,10 @@ import torch
 from PIL import Image
 
 from structdamage.imaging.turns import Size
+from structdamage.inference.boxes import Detection, detections
 from structdamage.inference.masks import decide_picture, taxonomy_ids
 from structdamage.models.network import Predictor
 from structdamage.models.squash import squashed
-
-_BATCH_SIZE = 16
 
 
 class NamedPicture(NamedTuple):
@@ -28,6 +27,8 @@ class Answer:
     size_wh: Size
     # Of a classifier
     probabilities: dict[str, float] = field(default_factory=dict)  # by class, in the model's order
+    # Of a detector: down to the faintest
+    boxes: list[Detection] = field(default_factory=list)
     # Of a segmenter, for each pixel
     mask: np.ndarray | None = None  # taxonomy ids
     foreground: np.ndarray | None = None  # the calibrated probability that it is no background
@@ -39,17 +40,30 @@ class Answer:
 
 
 def classified(predictor: Predictor, pictures: Iterable[NamedPicture]) -> Iterator[Answer]:
-    info = predictor.info
+    for name, size_wh, logits in _outputs_for_squares(predictor, pictures):
+        probabilities = dict(zip(predictor.info.classes, logits.softmax(dim=0).tolist()))
+        yield Answer(name=name, size_wh=size_wh, probabilities=probabilities)
+
+
+def detected(predictor: Predictor, pictures: Iterable[NamedPicture]) -> Iterator[Answer]:
+    for name, size_wh, proposals in _outputs_for_squares(predictor, pictures):
+        boxes = detections(proposals, info=predictor.info, size_wh=size_wh)
+        yield Answer(name=name, size_wh=size_wh, boxes=boxes)
+
+
+def _outputs_for_squares(
+    predictor: Predictor, pictures: Iterable[NamedPicture]
+) -> Iterator[tuple[str, Size, torch.Tensor]]:
+    side_px = predictor.info.image_size
     # Squashed as they come, so that only one picture at a time is held at full size.
     small_pictures = (
-        (name, _size_wh(pixels), squashed(Image.fromarray(pixels), info.image_size))
+        (name, _size_wh(pixels), squashed(Image.fromarray(pixels), side_px))
         for name, pixels in pictures
     )
-    while batch := list(islice(small_pictures, _BATCH_SIZE)):
+    while batch := list(islice(small_pictures, predictor.batch_size(side_px**2))):
         names, sizes_wh, squares = zip(*batch)
-        logits = predictor.logits(torch.from_numpy(np.stack(squares)))
-        for name, size_wh, values in zip(names, sizes_wh, logits.softmax(dim=1).tolist()):
-            yield Answer(name=name, size_wh=size_wh, probabilities=dict(zip(info.classes, values)))
+        outputs = predictor.logits(torch.from_numpy(np.stack(squares))).cpu()
+        yield from zip(names, sizes_wh, outputs)
 
 
 def segmented(predictor: Predictor, pictures: Iterable[NamedPicture]) -> Iterator[Answer]:

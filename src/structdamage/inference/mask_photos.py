@@ -3,13 +3,14 @@
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image
 
 from structdamage.builders.files.photos import Photo
 from structdamage.imaging.overlay import PALETTE, tint
-from structdamage.inference.masks import crack_pixels, predict_mask
-from structdamage.inference.measure import Crack, measure
+from structdamage.inference.masks import cracks_in, decide_picture, taxonomy_ids
+from structdamage.inference.measure import MIN_AREA_PX, Crack, measure_joined
 from structdamage.inference.predict import Findings, PredictionRequest
 from structdamage.inference.tables import write_table
 from structdamage.models.network import Predictor
@@ -20,14 +21,19 @@ def mask_photos(predictor: Predictor, request: PredictionRequest) -> Findings:
     request.refuse_namesakes(would_give="the mask {}.png")
     findings = Findings()
     for photo, pixels in request.decoded():
-        mask = predict_mask(predictor, pixels)
+        decision = decide_picture(predictor, pixels)
+        mask = cv2.LUT(decision.class_numbers, taxonomy_ids(predictor.info.classes))
         name = _mask_name(photo)
         _write_mask(mask, request.folder / name)
         _write_overlay(pixels, mask, request.folder / "overlays" / name.with_suffix(".jpg"))
 
-        cracks = list(measure(crack_pixels(mask)))
+        cracks = cracks_in(decision, predictor.info)
+        cracks = [crack for crack in cracks if len(crack.places) >= MIN_AREA_PX]
         for number, crack in enumerate(cracks, start=1):
-            findings.cracks.append({"file": photo.path, "crack": number, **_sizes(crack, request)})
+            measured = measure_joined(crack.places, picture_width=mask.shape[1])
+            line = {"file": photo.path, "crack": number, **_sizes(measured, request)}
+            line |= {"confidence": crack.confidence, "fragments": measured.fragments}
+            findings.cracks.append(line)
         areas = {f"{kind}_px": int((mask == IDS[kind]).sum()) for kind in predictor.info.classes}
         findings.photos.append({"file": photo.path, "cracks": len(cracks), **areas})
     write_table(request.folder / "cracks.csv", findings.cracks, header_if_empty=["file", "crack"])

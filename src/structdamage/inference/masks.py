@@ -7,10 +7,12 @@ id* is what the masks of a dataset hold, and those that `predict` writes.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from torch.nn import functional
 
+from structdamage.inference.cracks import FoundCrack, find_cracks
 from structdamage.inference.tiles import logit_bands
 from structdamage.models.info import ModelInfo
 from structdamage.models.network import Predictor
@@ -59,20 +61,36 @@ def decide(logits: torch.Tensor, info: ModelInfo, known: list[bool] | None = Non
     )
 
 
-def joined(bands: Iterable[Decision]) -> Decision:
-    """The bands of one picture, from the top down."""
-    return Decision(*(np.concatenate(parts) for parts in zip(*bands)))
+def decide_picture(
+    predictor: Predictor, pixels: np.ndarray, known: list[bool] | None = None
+) -> Decision:
+    return decide_bands(logit_bands(predictor, pixels), predictor.info, known)
 
 
-def decide_picture(predictor: Predictor, pixels: np.ndarray) -> Decision:
-    return joined(decide(logits, predictor.info) for logits in logit_bands(predictor, pixels))
+def decide_bands(
+    bands: Iterable[torch.Tensor], info: ModelInfo, known: list[bool] | None = None
+) -> Decision:
+    """For the logits of one picture, from the top down. Specks become background."""
+    decided = [decide(logits, info, known) for logits in bands]
+    decision = Decision(*(np.concatenate(parts) for parts in zip(*decided)))
+    if not info.least_confidence:
+        return decision
+    for crack in cracks_in(decision, info):
+        if crack.confidence < info.least_confidence:
+            decision.class_numbers.flat[crack.places] = 0
+            decision.confidence.flat[crack.places] = 1 - decision.foreground.flat[crack.places]
+    return decision
+
+
+def cracks_in(decision: Decision, info: ModelInfo) -> list[FoundCrack]:
+    mask = cv2.LUT(decision.class_numbers, taxonomy_ids(info.classes))
+    return find_cracks(crack_pixels(mask), decision.foreground)
 
 
 def predict_mask(predictor: Predictor, pixels: np.ndarray) -> np.ndarray:
     """The taxonomy id of each pixel."""
-    info = predictor.info
-    bands = [decide(logits, info).class_numbers for logits in logit_bands(predictor, pixels)]
-    return taxonomy_ids(info.classes)[np.concatenate(bands)]
+    class_numbers = decide_picture(predictor, pixels).class_numbers
+    return cv2.LUT(class_numbers, taxonomy_ids(predictor.info.classes))
 
 
 def taxonomy_ids(classes: Sequence[str]) -> np.ndarray:
@@ -88,5 +106,6 @@ def is_crack(name: str) -> bool:
 
 def crack_pixels(mask: np.ndarray) -> np.ndarray:
     """1 for every kind of crack together, since one crack may change its kind along the way."""
-    table = np.array([is_crack(name) for name in IDS], np.uint8)
-    return table[mask]
+    table = np.zeros(256, np.uint8)
+    table[: len(IDS)] = [is_crack(name) for name in IDS]
+    return cv2.LUT(mask, table)

@@ -21,14 +21,34 @@ class Crack(NamedTuple):
     mean_width_px: float
     max_width_px: float
     area_px: int
+    fragments: int = 1
 
 
-def measure(mask: np.ndarray) -> Iterator[Crack]:
-    """For a mask of 0 and 1."""
+def measure_joined(places: np.ndarray, *, picture_width: int) -> Crack:
+    """One crack of any number of fragments, whose gaps do not count. `places` are as in `cracks`."""
+    rows, columns = np.divmod(places, picture_width)
+    top, left = int(rows.min()), int(columns.min())
+    mask = np.zeros((rows.max() - top + 1, columns.max() - left + 1), np.uint8)
+    mask[rows - top, columns - left] = 1
+    fragments = list(measure(mask, least_area_px=1))
+    length_px = sum(fragment.length_px for fragment in fragments)
+    return Crack(
+        x=left,
+        y=top,
+        length_px=length_px,
+        mean_width_px=len(places) / length_px,
+        max_width_px=max(fragment.max_width_px for fragment in fragments),
+        area_px=len(places),
+        fragments=len(fragments),
+    )
+
+
+def measure(mask: np.ndarray, least_area_px: int = MIN_AREA_PX) -> Iterator[Crack]:
+    """Each connected piece of a mask of 0 and 1."""
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(mask)
     for number in range(1, count):
         x, y, width, height, area_px = boxes[number].tolist()
-        if area_px < MIN_AREA_PX:
+        if area_px < least_area_px:
             continue
         region = np.pad(labels[y : y + height, x : x + width] == number, 1).view(np.uint8)
         depth = cv2.distanceTransform(region, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)

@@ -56,6 +56,7 @@ class PredictionRequest:
 class Findings:
     photos: Table = field(default_factory=list)  # a line for each, starting with its "file"
     cracks: Table = field(default_factory=list)
+    boxes: Table = field(default_factory=list)
 
 
 class Predictions(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -65,6 +66,7 @@ class Predictions(msgspec.Struct, kw_only=True, omit_defaults=True):
     photos: Table
     cracks: Table
     unreadable: dict[str, str]
+    boxes: Table = []  # of a detector
     next_step: str = ""  # with a format: how to open the folder in its tool
 
     def save(self, folder: Path) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from structdamage.metrics import mask_scores, scores
+from structdamage.metrics.box_scores import BoxedPicture, BoxScores
 from structdamage.metrics.mask_scores import MaskCounts
 
 ScoreTable = dict[str, dict[str, Any]]  # a class or a source -> its scores by name
@@ -69,6 +70,34 @@ def masks_by_source(counts: Sequence[MaskCounts], sources: Sequence[str]) -> Sco
             "images": len(positions),
             **{metric: summary[metric] for metric in mask_scores.HEADLINE},
         }
+    return table
+
+
+def boxes_by_class(
+    scores: BoxScores, classes: Sequence[str], *, least_confidence: float
+) -> ScoreTable:
+    true_boxes = scores.true_boxes()
+    table: ScoreTable = {}
+    for number, name in enumerate(classes):
+        table[name] = {
+            "images": int(np.count_nonzero(true_boxes[:, number])),
+            "boxes": int(true_boxes[:, number].sum()),
+            **scores.summary(least_confidence, number),
+        }
+    return table
+
+
+def boxes_by_source(
+    pictures: Sequence[BoxedPicture],
+    sources: Sequence[str],
+    *,
+    class_count: int,
+    least_confidence: float,
+) -> ScoreTable:
+    table: ScoreTable = {}
+    for source, positions in _positions_by_source(sources).items():
+        own = BoxScores([pictures[position] for position in positions], class_count)
+        table[source] = {"images": len(positions), **own.summary(least_confidence)}
     return table
 
 

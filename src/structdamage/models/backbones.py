@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 
 import timm
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
@@ -11,7 +12,8 @@ from structdamage.errors import UserError, suggest
 from structdamage.hub.access import explained
 from structdamage.licenses.terms import UNKNOWN, Terms, terms_of
 from structdamage.models.info import Credit
-from structdamage.models.presets import TIMM, Preset
+from structdamage.models.presets import TIMM, TRANSFORMERS, Preset
+from structdamage.models.stock_files import preprocessing, stated_licence
 
 LISTED_MODELS = 15  # in a message, of timm's more than a thousand
 
@@ -27,6 +29,7 @@ class StartingPoint:
 def starting_point(preset: Preset, *, pretrained: bool) -> StartingPoint:
     """`pretrained` is a wish: some presets have no weights to start from."""
     backbone = preset.backbone
+    name = backbone.name
     if backbone.library == TIMM:
         config = _timm_config(backbone.name)
         mean = config.mean
@@ -34,6 +37,16 @@ def starting_point(preset: Preset, *, pretrained: bool) -> StartingPoint:
         has_weights = config.has_weights
         licence = backbone.license or config.license
         repository = _timm_repository(config)
+    elif backbone.library == TRANSFORMERS:
+        settings = preprocessing(backbone.name)
+        mean = settings.get("image_mean", IMAGENET_DEFAULT_MEAN)
+        std = settings.get("image_std", IMAGENET_DEFAULT_STD)
+        if not settings.get("do_normalize", True):
+            mean, std = (0, 0, 0), (1, 1, 1)
+        has_weights = True
+        licence = stated_licence(backbone.name)
+        name = preset.name.partition(":")[2]
+        repository = "" if Path(backbone.name).is_dir() else name
     else:
         mean = IMAGENET_DEFAULT_MEAN
         std = IMAGENET_DEFAULT_STD
@@ -43,8 +56,8 @@ def starting_point(preset: Preset, *, pretrained: bool) -> StartingPoint:
     weights = None
     if pretrained and has_weights and not preset.from_scratch:
         weights = Credit(
-            name=backbone.name,
-            attribution=f"Pretrained weights {backbone.name}",
+            name=name,
+            attribution=f"Pretrained weights {name}",
             terms=_terms_or_unknown(licence),
         )
     return StartingPoint(

@@ -9,6 +9,7 @@ from structdamage.storage import Location
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
+PREPROCESSOR = "preprocessor_config.json"  # of a detector of transformers
 SEEN = "trained-on.parquet"
 
 

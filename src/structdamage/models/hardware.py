@@ -58,6 +58,15 @@ def precision() -> str:
     return "no"
 
 
+def reduced_precision() -> torch.autocast:
+    """Within it, a network runs at `precision()`."""
+    number_type = _NUMBER_TYPES.get(precision(), "float32")
+    device_type = processes().device.type
+    if number_type == "float32":
+        return torch.autocast(device_type, enabled=False)
+    return torch.autocast(device_type, dtype=getattr(torch, number_type))
+
+
 def describe_hardware() -> str:
     """For the log, as in "cuda:0 (NVIDIA H100), 2 processes, bfloat16"."""
     state = processes()

@@ -86,9 +86,11 @@ class ModelInfo(msgspec.Struct, kw_only=True):
     synthetic: bool = False
     traced: bool = False  # whether its dataset was searched for crops and versions
     class_rows: dict[str, dict[str, int]]  # training rows of each source, by class
-    steps: int = 0
+    steps: int = 0  # that gave the weights
+    planned_steps: int = 0  # if the run had not stopped early
     temperature: float = 1.0
     threshold: float | None = None  # of a one-class segmenter, on calibrated probabilities
+    least_confidence: float | None = None  # of a crack or a box that is reported
     results: dict[str, Any] = {}
     card: CardFields = CardFields()
 

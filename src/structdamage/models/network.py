@@ -3,9 +3,12 @@
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from structdamage.models.hardware import on_device, processes
+from structdamage.models.hardware import on_device, processes, reduced_precision
 from structdamage.models.info import ModelInfo
 from structdamage.models.inputs import as_floats, normalise
+
+_CPU_BATCH_PX = 8 * 224**2
+_GPU_BATCH_PX = 128 * 224**2
 
 
 class Predictor:
@@ -22,7 +25,13 @@ class Predictor:
 
     @torch.no_grad()
     def logits(self, pictures: torch.Tensor) -> torch.Tensor:
-        return self.module(self.inputs(pictures)).float()
+        with reduced_precision():
+            return self.module(self.inputs(pictures)).float()
+
+    def batch_size(self, picture_area_px: int) -> int:
+        """For pictures of this size. A processor is fastest while a batch stays in its caches."""
+        batch_px = _CPU_BATCH_PX if self.device.type == "cpu" else _GPU_BATCH_PX
+        return max(1, batch_px // picture_area_px)
 
     def parameter_count(self) -> int:
         return sum(parameter.numel() for parameter in self.module.parameters())

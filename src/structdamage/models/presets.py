@@ -1,6 +1,7 @@
 """The architectures of the four papers, and the same facts for any other that a user names."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from structdamage.builders.vocabulary import plain
 from structdamage.errors import UserError, suggest
@@ -8,6 +9,7 @@ from structdamage.errors import UserError, suggest
 # Libraries, as the Hub names them
 TIMM = "timm"
 SMP = "segmentation-models-pytorch"
+TRANSFORMERS = "transformers"
 OURS = "structdamage"
 
 _USUAL_RATE = 1e-3
@@ -32,6 +34,10 @@ class Preset:
     backbone: Backbone
     library: str  # which the card names for loading the trained model
     decoder: str = ""  # of a segmenter
+    decoder_channels: tuple[int, ...] = ()  # in place of the decoder's own
+    # Where new layers need a higher learning rate than pretrained ones bear
+    learning_rate: float | None = None  # in place of the backbone's
+    backbone_share: float = 1  # of that rate, for a pretrained backbone
     from_scratch: bool = False  # never starts from pretrained weights
 
 
@@ -41,6 +47,37 @@ def _classifier(backbone: Backbone) -> Preset:
 
 def _gentle(name: str) -> Backbone:
     return Backbone(name, learning_rate=_GENTLE_RATE)
+
+
+def backbone_named(name: str) -> Backbone:
+    """The one place where facts are read off a name, for a backbone that no preset declares."""
+    if name.startswith("mit_"):  # SegFormer's encoders, which timm lacks
+        return replace(_MIT_B0, name=name)
+    if any(family in name for family in ("vit_", "vgg16", "vgg19")):
+        return _gentle(name)
+    return Backbone(name)
+
+
+def _slim_unet(name: str, encoder: str) -> Preset:
+    return Preset(
+        name=name,
+        decoder="Unet",
+        decoder_channels=(128, 64, 32, 16, 16),
+        backbone=backbone_named(encoder),
+        library=SMP,
+        learning_rate=3e-3,
+        backbone_share=0.1,
+    )
+
+
+def _boxnet(name: str, backbone: str) -> Preset:
+    return Preset(
+        name=name,
+        backbone=Backbone(backbone),
+        library=OURS,
+        learning_rate=2e-3,
+        backbone_share=0.15 if "convnext" in backbone else 1,
+    )
 
 
 def _by_name(*presets: Preset) -> dict[str, Preset]:
@@ -89,12 +126,19 @@ SEGMENTERS = _by_name(
     Preset(
         name="unet-resnet18", decoder="Unet", backbone=Backbone("resnet18.a1_in1k"), library=SMP
     ),
+    _slim_unet("unet-convnext-atto", "convnext_atto.d2_in1k"),
+    _slim_unet("unet-convnext-tiny", "convnext_tiny.fb_in22k_ft_in1k"),
     # NCCD-PF's: double convolutions
     Preset(
         name="unet", decoder="Unet", backbone=Backbone("vgg13_bn"), library=SMP, from_scratch=True
     ),
     Preset(name="segformer", decoder="Segformer", backbone=_MIT_B0, library=SMP),
     *PAVEMENTSCAPES.values(),
+)
+DETECTORS = _by_name(
+    _boxnet("boxnet-resnet18", "resnet18.a1_in1k"),
+    _boxnet("boxnet-convnext-atto", "convnext_atto.d2_in1k"),
+    _boxnet("boxnet-convnext-tiny", "convnext_tiny.fb_in22k_ft_in1k"),
 )
 # Spelled exactly so. Any other is segmentation-models-pytorch's, in capitals or not.
 OUR_DECODERS = {preset.decoder for preset in SEGMENTERS.values() if preset.library == OURS}
@@ -120,10 +164,16 @@ def segmenter_preset(name: str) -> Preset:
     return Preset(name=name, decoder=decoder, backbone=backbone_named(encoder), library=library)
 
 
-def backbone_named(name: str) -> Backbone:
-    """The one place where facts are read off a name, for a backbone that no preset declares."""
-    if name.startswith("mit_"):  # SegFormer's encoders, which timm lacks
-        return replace(_MIT_B0, name=name)
-    if any(family in name for family in ("vit_", "vgg16", "vgg19")):
-        return _gentle(name)
-    return Backbone(name)
+def detector_preset(name: str) -> Preset:
+    """For one of `DETECTORS`, a backbone of timm's, or the folder or Hub id of a stock detector."""
+    if name.lower() in DETECTORS:
+        return DETECTORS[name.lower()]
+    prefix = f"{TRANSFORMERS}:"
+    name = name.removeprefix("timm/")
+    if not name.startswith(prefix) and Path(name).name == name:
+        return _boxnet(name, name)
+    location = name.removeprefix(prefix)
+    # A folder's path would be published on the card.
+    shown = Path(location).resolve().name if Path(location).is_dir() else location
+    backbone = Backbone(location, library=TRANSFORMERS, learning_rate=_GENTLE_RATE)
+    return Preset(name=prefix + shown, backbone=backbone, library=TRANSFORMERS)

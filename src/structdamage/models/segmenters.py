@@ -84,11 +84,15 @@ def _smp_model(preset: Preset, *, outputs: int, pretrained: bool) -> torch.nn.Mo
     else:
         encoder = preset.backbone.name
         weights = "imagenet"
+    options: dict[str, Any] = {}
+    if preset.decoder_channels:
+        options["decoder_channels"] = preset.decoder_channels
     return smp.create_model(
         preset.decoder,
         encoder_name=encoder,
         encoder_weights=weights if pretrained else None,
         classes=outputs,
+        **options,
     )
 
 

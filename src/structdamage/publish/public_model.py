@@ -37,7 +37,7 @@ def public_info(info: ModelInfo) -> ModelInfo:
         configs=[config(name) for name in info.configs],
         held_out=[source(name) for name in info.held_out],
         class_rows={source(name): rows for name, rows in info.class_rows.items()},
-        results=_renamed(info.results, "per_source", source),
+        results=_renamed(_renamed(info.results, "per_source", source), "alarms_per_source", source),
     )
     public.private = PrivateNames(
         sources=tuple(source.given.values()), configs=tuple(config.given.values())

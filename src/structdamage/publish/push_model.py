@@ -11,7 +11,7 @@ from structdamage.dataset.info import CARD
 from structdamage.dataset.reader import Dataset
 from structdamage.dataset.source import DEFAULT_CONFIG
 from structdamage.errors import UserError
-from structdamage.models.checkpoint import CONFIG, SEEN, WEIGHTS, Checkpoint
+from structdamage.models.checkpoint import CONFIG, PREPROCESSOR, SEEN, WEIGHTS, Checkpoint
 from structdamage.models.format_1 import FORMAT_1_PICTURES
 from structdamage.models.info import MODEL_INFO, ModelInfo, decode_model_info
 from structdamage.models.seen import key_of, read_seen, write_public
@@ -48,7 +48,8 @@ def push_model(
 
         target = Repository(repository, "model", private=private)
         target.require_ours(MODEL_INFO)
-        stale = _earlier_pictures(target) - files.keys()
+        optional = _earlier_pictures(target) | ({PREPROCESSOR} & set(target.files))
+        stale = optional - files.keys()
         commit = target.commit(files, stale, f"Release {digest(info)}", tag=tag)
         return PushedModel(commit, sizes_bytes)
 
@@ -96,6 +97,8 @@ def _files_to_send(
     files = {name: scratch / name for name in (CARD, SEEN, MODEL_INFO)}
     files[WEIGHTS] = checkpoint.file(WEIGHTS)
     files[CONFIG] = checkpoint.file(CONFIG)
+    if Path(checkpoint.name, PREPROCESSOR).exists():
+        files[PREPROCESSOR] = checkpoint.file(PREPROCESSOR)
     if info.classes != checkpoint.info.classes:
         config = json.loads(files[CONFIG].read_bytes()) | {"label_names": info.classes}
         files[CONFIG] = scratch / CONFIG

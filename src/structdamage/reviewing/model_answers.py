@@ -9,10 +9,12 @@ import numpy as np
 from structdamage.dataset.reader import Dataset
 from structdamage.imaging.decode import decode_rgb
 from structdamage.inference.answers import Answer, NamedPicture
+from structdamage.inference.boxes import least_confidence
 from structdamage.models.checkpoint import Checkpoint
 from structdamage.reviewing.classes.questions import DAMAGED
 from structdamage.reviewing.drawings.grid import grid_size
 from structdamage.reviewing.rows import Files, Row, files_of
+from structdamage.taxonomy import CLASSES, IDS
 from structdamage.train.task import task_named
 
 _WINDOWS_PER_SIDE = 4
@@ -37,6 +39,22 @@ class LoadedModel:
             cell = np.ones(np.ceil(np.divide(answer.size_wh, grid_wh)).astype(int)[::-1], np.uint8)
             highest = cv2.dilate(answer.foreground, cell)
             yield files, cv2.resize(highest, grid_wh, interpolation=cv2.INTER_NEAREST_EXACT)
+
+    def evidence_from_boxes(self, rows: list[Row]) -> Iterator[tuple[Files, np.ndarray]]:
+        """The same from a detector: 0.5 for a box that it only just reports."""
+        least = least_confidence(self._predictor.info)
+        for files, answer in self.answers(rows):
+            grid_wh = grid_size(files.row.size_wh)
+            evidence = np.zeros(grid_wh[::-1], np.float32)
+            scale = np.divide(grid_wh, answer.size_wh)
+            for label, confidence, (x, y, width, height) in reversed(answer.boxes):
+                if CLASSES[IDS[label]].is_damage:
+                    left, top = (scale * (x, y)).astype(int)
+                    right, bottom = np.ceil(scale * (x + width, y + height)).astype(int)
+                    evidence[top:bottom, left:right] = np.interp(
+                        confidence, [0, least, 1], [0, 0.5, 1]
+                    )
+            yield files, evidence
 
     def evidence_from_windows(self, rows: list[Row]) -> Iterator[tuple[Files, np.ndarray]]:
         """The same from a classifier of damage, which is asked about each part of the picture."""

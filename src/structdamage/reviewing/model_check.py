@@ -1,7 +1,6 @@
 """Doubt the labels, masks and boxes with which the user's model disagrees.
 
-Whatever a model says of places becomes evidence on a grid. For a detector, that is one more
-method of `LoadedModel`, which paints each box with its confidence.
+Whatever a model says of places becomes evidence on a grid.
 """
 
 from collections.abc import Iterator, Sequence
@@ -35,6 +34,7 @@ _QUESTIONS = {
     "source-label": questions.which_source_label,
 }
 _MASK_TARGET = "mask"
+_BOX_TARGET = "box"
 _SUREST = 1e-4  # no probability is taken to be nearer to 0 or 1
 _STRIKING_CELLS = 12  # whose evidence is a segmenter's answer for a whole picture
 
@@ -44,9 +44,9 @@ class ModelCheck:
 
     def __init__(self, checkpoint: Checkpoint, dataset: Dataset) -> None:
         info = checkpoint.info
-        if info.target not in (*_QUESTIONS, _MASK_TARGET):
+        if info.target not in (*_QUESTIONS, _MASK_TARGET, _BOX_TARGET):
             raise UserError(
-                f"{checkpoint.name} cannot check labels. Name a classifier or segmenter."
+                f"{checkpoint.name} cannot check labels. Name a classifier, segmenter or detector."
             )
         self._checkpoint = checkpoint
         self._dataset = dataset
@@ -62,6 +62,8 @@ class ModelCheck:
             yield from self._about_drawings(rows, BOXES)
             for own in by_source(row for row in rows if not row.has_drawing).values():
                 yield from self._about(questions.whether_damaged(own))
+        elif target == _BOX_TARGET:
+            yield from self._about_drawings(rows, BOXES)
         elif target == "damaged":
             yield from self._about_drawings(rows, BOXES)
             for own in by_source(rows).values():
@@ -106,7 +108,11 @@ class ModelCheck:
     def _about_drawings(self, rows: Sequence[Row], kind: DrawingKind) -> Iterator[Doubt]:
         def look(new_rows: list[Row], measure: Measure) -> Iterator[tuple[str, Measured]]:
             model = self._model
-            find = model.evidence_from_pixels if self._is_segmenter else model.evidence_from_windows
+            by_target = {
+                _MASK_TARGET: model.evidence_from_pixels,
+                _BOX_TARGET: model.evidence_from_boxes,
+            }
+            find = by_target.get(self._checkpoint.info.target, model.evidence_from_windows)
             return (measure(files, evidence) for files, evidence in find(new_rows))
 
         for drawings in drawings_in(rows, kind):

@@ -17,6 +17,7 @@ from structdamage.taxonomy import BACKGROUND, IGNORE
 
 ANCHORS = 64  # points on a mask's objects, around which crops are taken
 COORDINATE = np.dtype("<i4")
+FILE_LENGTH = np.dtype("<i8")
 
 
 def square(row: dict[str, Any], side_px: int) -> list[np.ndarray]:
@@ -26,10 +27,15 @@ def square(row: dict[str, Any], side_px: int) -> list[np.ndarray]:
 
 
 def whole_with_mask(row: dict[str, Any]) -> list[np.ndarray]:
-    """Its anchors, and then red, green, blue and the mask of each pixel."""
-    pixels = decode_rgb(row["image"]["bytes"])
+    """Its anchors, and then red, green, blue and the mask of each pixel.
+
+    Without a mask: the length of its file, and that file. Such rows are many, and seldom drawn.
+    """
+    data = row["image"]["bytes"]
+    if not row["mask"]:
+        return [np.array([len(data)], FILE_LENGTH), np.frombuffer(data, np.uint8)]
     mask = decode_png(row["mask"]["bytes"])
-    return [_choose_anchors(mask).astype(COORDINATE), np.dstack([pixels, mask])]
+    return [_choose_anchors(mask).astype(COORDINATE), np.dstack([decode_rgb(data), mask])]
 
 
 def _choose_anchors(mask: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import msgspec
 from structdamage.dataset.info import Shard
 from structdamage.dataset.reader import Dataset
 from structdamage.dataset.views import BY_MODEL, LABELLED_SPLITS
+from structdamage.storage import digest
 from structdamage.train.rebuilds import explaining_a_rebuild
 
 
@@ -45,12 +46,17 @@ _PLACE_FIELDS = ("shard", "row_group", "row")
 E = TypeVar("E", bound=Example)
 
 
+def in_fixed_shuffle(examples: Iterable[E]) -> list[E]:
+    """So that the first few are a fair sample, and the same every time."""
+    return sorted(examples, key=lambda example: digest(example.id))
+
+
 class Target(ABC, Generic[E]):
     """A kind of label that a task can learn from."""
 
     name: str
     example_type: type[E]
-    view: str | None  # the view whose rows have such labels; None for any labelled row
+    views: tuple[str, ...]  # those whose rows have such labels; none for any labelled row
     advice: str = ""  # for a user whose dataset has no such rows
     needs_two_classes = False  # to train or test on: true where each row has exactly one class
 
@@ -60,10 +66,16 @@ class Target(ABC, Generic[E]):
 
     @abstractmethod
     def classes_taught(self, example: E, classes: Sequence[str]) -> list[str]:
-        """Those of `classes` that the example is labelled for. Without any, it is not used."""
+        """Those of `classes` that the example is labelled for."""
+
+    def is_usable(self, example: E, classes: Sequence[str]) -> bool:
+        return bool(self.classes_taught(example, classes))
 
     def usable(self, examples: Iterable[E], classes: Sequence[str]) -> list[E]:
-        return [example for example in examples if self.classes_taught(example, classes)]
+        return [example for example in examples if self.is_usable(example, classes)]
+
+    def check_training_rows(self, examples: list[E], classes: Sequence[str]) -> None:
+        """Raises a UserError if nothing can be learned from these usable rows."""
 
     def classes_among(self, examples: Iterable[E], classes: Sequence[str]) -> list[str]:
         """Those of `classes` that some example is labelled for."""
@@ -74,7 +86,7 @@ class Target(ABC, Generic[E]):
         """The rows of these shards that have such labels at all. The buffer's are never read."""
         examples: list[E] = []
         for shard in shards:
-            has_labels = self.view is None or self.view in shard.tasks
+            has_labels = not self.views or any(view in shard.tasks for view in self.views)
             if has_labels and shard.split in LABELLED_SPLITS:
                 with explaining_a_rebuild(dataset):
                     examples += _read_shard(dataset, shard, self.example_type)

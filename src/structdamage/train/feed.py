@@ -1,30 +1,38 @@
 """Batches that are ready before they are needed, and that depend only on the seed and the step."""
 
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import torch
+
+from structdamage.models.network import Predictor
 
 T = TypeVar("T")
 Arrays = dict[str, np.ndarray]  # a batch as it is read; a task chooses the names
 Batch = dict[str, torch.Tensor]  # the same on the device
 
 
-class BatchSource(Protocol):
+class BatchSource(ABC):
     """A task's training examples, as the loop draws on them."""
 
     strata: list[int]  # of each example; every stratum comes up equally often
     epoch_size: int  # how many draws make an epoch
 
+    @abstractmethod
     def load(self, positions: list[int], rng: np.random.Generator) -> Arrays:
         """Reads these examples. It runs in a thread, and must take all chance from `rng`."""
 
+    @abstractmethod
     def augmented(self, batch: Batch) -> Batch:
         """What the task's loss gets. It runs on the device, with torch seeded for the step."""
+
+    def refocus(self, predictor: Predictor, *, draws: int, rng: np.random.Generator) -> None:  # noqa: B027
+        """After a validation, it may choose what the next `draws` dwell on. It runs in every process."""
 
 
 class Sampler:

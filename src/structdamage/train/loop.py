@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,6 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
-from timm.optim import param_groups_weight_decay
 
 from structdamage.errors import UserError
 from structdamage.models.hardware import on_cpu, on_device, precision, processes, why_not_compile
@@ -18,11 +18,13 @@ from structdamage.models.info import ModelInfo
 from structdamage.models.network import Predictor
 from structdamage.progress import track
 from structdamage.storage import whole_file
+from structdamage.train.averaging import Average
 from structdamage.train.feed import Arrays, Batch, Sampler, prefetched
 from structdamage.train.selection import Selection
 from structdamage.train.task import Task
 
 STATE = "training-state.pt"
+STATE_VERSION = 2  # a run cannot be resumed by a loop that trains in another way
 _WEIGHT_DECAY = 0.01
 _WARM_UP_SHARE = 0.05  # of the steps
 _COMPILE_FROM_STEPS = 5000  # compiling takes about a minute
@@ -64,10 +66,13 @@ class Trainer:
         draws_per_step = recipe.batch_size * self._accelerator.num_processes
         steps_per_epoch = math.ceil(self._source.epoch_size / draws_per_step)
         self._steps = recipe.max_steps or recipe.epochs * steps_per_epoch
+        info.planned_steps = self._steps
         self._validate_every = _validation_interval(self._steps, steps_per_epoch)
 
         self._model = on_device(model, self._accelerator.device)
-        optimizer = _optimizer(self._model, recipe.learning_rate)
+        self._average = Average(self._model)
+        share = task.preset(info.architecture).backbone_share if recipe.pretrained else 1
+        optimizer = _optimizer(self._model, recipe.learning_rate, backbone_share=share)
         # The runner is the model within what mixed precision and several processes need.
         self._runner, self._optimizer = self._accelerator.prepare(self._model, optimizer)
         is_cuda = self._accelerator.device.type == "cuda"
@@ -120,15 +125,24 @@ class Trainer:
         warm_up = min(1, (number + 1) / (_WARM_UP_SHARE * self._steps))
         cosine = (1 + math.cos(math.pi * number / self._steps)) / 2
         for group in self._optimizer.param_groups:
-            group["lr"] = self._peak_learning_rate * warm_up * cosine
+            group["lr"] = self._peak_learning_rate * group["share"] * warm_up * cosine
         loss = self._task.loss(self._runner, batch, self._info)
         self._accelerator.backward(loss)
+        if self._task.gradient_limit:
+            self._accelerator.clip_grad_norm_(self._model.parameters(), self._task.gradient_limit)
         self._optimizer.step()
         self._optimizer.zero_grad()
+        self._average.update(number)
         return loss.detach()
 
     def _train(self, start: int, stop: int) -> float:
         """Returns the mean loss of these steps, over all processes."""
+        if start:
+            self._source.refocus(
+                Predictor(self._average.module, self._info),
+                draws=(stop - start) * self._batch_size,
+                rng=np.random.default_rng([self._info.recipe.seed, start]),
+            )
         self._runner.train()
         title = f"Steps {start}-{stop} of {self._steps}"
         batches = track(self.batches(start, stop), title, stop - start)
@@ -141,11 +155,11 @@ class Trainer:
     def _validate(self) -> float | None:
         """None without validation rows."""
         if self._accelerator.num_processes > 1:
-            for statistics in self._model.buffers():
+            for statistics in self._average.module.buffers():
                 torch.distributed.broadcast(statistics, src=0)
         if not self._validation:
             return None
-        predictor = Predictor(self._model, self._info)
+        predictor = Predictor(self._average.module, self._info)
         return self._task.validate(predictor, self.cache, self._validation)
 
     def _advance(self, progress: _Progress, step: int, score: float | None) -> None:
@@ -159,7 +173,7 @@ class Trainer:
                 return
         progress.best_step = step
         progress.best_score = score or 0.0
-        weights = self._model.state_dict()
+        weights = self._average.module.state_dict()
         progress.best = {name: tensor.to("cpu", copy=True) for name, tensor in weights.items()}
 
     def _save(self, progress: _Progress, path: Path) -> None:
@@ -168,6 +182,7 @@ class Trainer:
         state = {
             **vars(progress),
             "model": self._model.state_dict(),
+            "average": self._average.module.state_dict(),
             "optimizer": self._optimizer.state_dict(),
         }
         if self._accelerator.scaler:  # which float16 needs
@@ -180,6 +195,7 @@ class Trainer:
             return _Progress()
         state = torch.load(path, map_location="cpu", weights_only=True)
         self._model.load_state_dict(state.pop("model"))
+        self._average.module.load_state_dict(state.pop("average"))
         self._optimizer.load_state_dict(state.pop("optimizer"))
         scaler = state.pop("scaler", None)
         if scaler and self._accelerator.scaler:  # a run may resume on other hardware
@@ -207,10 +223,19 @@ def _compiled_if_possible(runner: Any) -> Any:
     return torch.compile(runner)
 
 
-def _optimizer(model: torch.nn.Module, learning_rate: float) -> torch.optim.Optimizer:
-    groups = param_groups_weight_decay(model, _WEIGHT_DECAY)
-    # A saved state knows its groups only by position, and has the one that decays first.
-    groups.sort(key=lambda group: group["weight_decay"], reverse=True)
+def _optimizer(
+    model: torch.nn.Module, learning_rate: float, *, backbone_share: float
+) -> torch.optim.Optimizer:
+    by_settings = defaultdict(list)
+    for name, parameter in model.named_parameters():
+        if parameter.requires_grad:
+            share = backbone_share if name.startswith(("encoder.", "backbone.")) else 1
+            decay = _WEIGHT_DECAY if parameter.ndim > 1 else 0  # not of biases and scales
+            by_settings[share, decay].append(parameter)
+    groups = [
+        {"params": parameters, "share": share, "weight_decay": decay}
+        for (share, decay), parameters in by_settings.items()
+    ]
     return torch.optim.AdamW(groups, lr=learning_rate, fused=True)
 
 

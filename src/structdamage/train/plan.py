@@ -65,7 +65,7 @@ def make_plan(task: Task[Any, Any], asked: Recipe, *, use: str | None = None) ->
         name = parent.info.architecture
         defaults = replace(defaults, image_size=parent.info.image_size)
     preset = task.preset(name)
-    defaults = replace(defaults, learning_rate=preset.backbone.learning_rate)
+    defaults = replace(defaults, learning_rate=preset.learning_rate or preset.backbone.learning_rate)
     recipe = replace(asked.filled_from(defaults), model=preset.name).validated()
     task.check_recipe(recipe)
     if recipe.compile and why_not_compile():
@@ -93,7 +93,7 @@ def _names_a_checkpoint(task: Task[Any, Any], name: str) -> bool:
     if not is_checkpoint(name):
         return False
     if Path(name).name != name:  # a path, or an id on the Hub
-        return True
+        return not task.is_foreign_model(name)
     try:
         task.preset(name)
     except UserError:

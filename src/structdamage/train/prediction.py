@@ -26,30 +26,35 @@ def predict(
     *,
     out: Location,
     format: Literal["coco", "yolo", "label-studio", "cvat"] | None = None,
+    threshold: float | None = None,
     mm_per_px: float | None = None,
     width_limit_mm: float = 0.3,
 ) -> Predictions:
     """Run a trained model on photos.
 
-    Writes predictions.csv and predictions.json and, for a segmenter, masks, overlays and
-    cracks.csv. With a `format` it writes pre-labels instead: the photos and their labels as a
-    labelling tool imports them, marked as a model's, the least certain first.
+    Writes predictions.csv and predictions.json and overlays, with masks and cracks.csv from a
+    segmenter, and boxes.csv from a detector. With a `format` it writes pre-labels instead: the
+    photos and their labels as a labelling tool imports them, marked as a model's, the least
+    certain first.
 
     Args:
         model: A trained folder, or ORG/NAME on the Hub.
         paths: Photos, or folders of them.
         out: A new or empty folder.
         format: The tool to write pre-labels for.
+        threshold: The least confidence of a box or a crack that is reported, from 0 to 1. By
+            default the one that was set on the model's validation rows.
         mm_per_px: The photos' scale, which gives the sizes of cracks in millimetres too.
         width_limit_mm: With a scale, wider cracks are marked `over_limit`.
 
     Returns:
-        A line for each photo and each crack, and why any photo could not be read. With a
+        A line for each photo, crack and box, and why any photo could not be read. With a
         `format`, the photos' lines give their `uncertainty`, and `next_step` says how to go on.
 
     Raises:
         UserError: If the model or the format is unknown, `out` is not empty, no photo can be read,
-            two photos would give one file, a number is not above 0, or a format is given a scale.
+            two photos would give one file, a number is out of range, a format is given a scale,
+            or a classifier a threshold.
     """
     _require_positive("--mm-per-px", mm_per_px)
     _require_positive("--width-limit", width_limit_mm)
@@ -60,6 +65,8 @@ def predict(
     photos, unreadable = find_photos(paths, keep_links=True)
     checkpoint = Checkpoint(model)
     task = task_named(checkpoint.info.task)
+    if threshold is not None:
+        _set_threshold(checkpoint, task, threshold)
     with whole_folder(Path(out)) as folder:
         request = PredictionRequest(
             photos=photos,
@@ -73,10 +80,24 @@ def predict(
         findings = task.predict(task.predictor(checkpoint), request)
         _require_photos(findings.photos, unreadable)
         predictions = Predictions(
-            out=str(out), photos=findings.photos, cracks=findings.cracks, unreadable=unreadable
+            out=str(out),
+            photos=findings.photos,
+            cracks=findings.cracks,
+            boxes=findings.boxes,
+            unreadable=unreadable,
         )
         predictions.save(folder)
     return predictions
+
+
+def _set_threshold(checkpoint: Checkpoint, task: Task[Any, Any], threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise UserError(f"--threshold must be from 0 to 1, not {threshold}.")
+    if not task.has_least_confidence(checkpoint.info):
+        raise UserError(
+            f"{checkpoint.name} reports neither boxes nor cracks. Leave out --threshold."
+        )
+    checkpoint.info.least_confidence = threshold
 
 
 def _prelabel(

@@ -15,7 +15,7 @@ from structdamage.models.network import Predictor
 from structdamage.storage import digest
 from structdamage.train.evaluation import ChosenTest, choose_test, score
 from structdamage.train.examples import Example
-from structdamage.train.loop import STATE, Trainer
+from structdamage.train.loop import STATE, STATE_VERSION, Trainer
 from structdamage.train.memory import pictures_seen
 from structdamage.train.plan import Plan, new_model, require_use
 from structdamage.train.selection import Selection
@@ -67,7 +67,9 @@ def _run_key(plan: Plan, selection: Selection) -> str:
     for examples in (selection.train, selection.validation, selection.test):
         rows.append([(example.shard.path, example.id) for example in examples])
     parent = plan.parent.info if plan.parent else None
-    return digest(plan.recipe, selection.target.name, selection.classes, rows, parent)
+    return digest(
+        STATE_VERSION, plan.recipe, selection.target.name, selection.classes, rows, parent
+    )
 
 
 def _claim(out: Path, key: str) -> None:

@@ -184,6 +184,7 @@ def keep_apart(selection: Selection, *, by_relatives: bool) -> None:
     selection.test = _without(selection, selection.test, _why_no_truth)
     _require_training_rows(selection)
     _require_two_classes(selection)
+    selection.target.check_training_rows(selection.train, selection.classes)
 
 
 def _why_no_truth(example: Example) -> str | None:

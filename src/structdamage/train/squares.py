@@ -1,20 +1,23 @@
 """Whole pictures squashed to squares, for tasks that look at a picture all at once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
+import torch
 
 from structdamage.dataset.reader import Dataset
 from structdamage.models.hardware import shared_out
 from structdamage.models.network import Predictor
 from structdamage.progress import track
 from structdamage.train import decoders
-from structdamage.train.examples import Example
+from structdamage.train.examples import E, Example
 from structdamage.train.feed import Arrays, prefetched
 from structdamage.train.packs import Layout
 from structdamage.train.pixels import PixelCache
 
-_EVALUATION_BATCH_SIZE = 32
+R = TypeVar("R")
 
 
 class SquareCache(PixelCache):
@@ -32,20 +35,34 @@ class SquareCache(PixelCache):
         return squares
 
 
+def answers_for(
+    predictor: Predictor,
+    cache: SquareCache,
+    examples: Sequence[E],
+    interpret: Callable[[E, torch.Tensor], R],
+) -> list[R]:
+    """What `interpret` makes of the network's output for each example."""
+    size = predictor.batch_size(predictor.info.image_size**2)
+
+    def load(start: int) -> Arrays:
+        return {"pictures": cache.read(examples[start : start + size])}
+
+    def work(starts: Sequence[int]) -> list[list[R]]:
+        batches = track(prefetched(load, starts, predictor.device), "Evaluating", len(starts))
+        answers = []
+        for batch, start in zip(batches, starts):
+            outputs = predictor.logits(batch["pictures"]).cpu()
+            answers.append(list(map(interpret, examples[start : start + size], outputs)))
+        return answers
+
+    # Whole batches are shared out, so that the number of processes cannot change a result.
+    return list(chain.from_iterable(shared_out(range(0, len(examples), size), work)))
+
+
 def class_probabilities(
     predictor: Predictor, cache: SquareCache, examples: Sequence[Example]
 ) -> np.ndarray:
     """Of shape (examples, classes)."""
-
-    def load(start: int) -> Arrays:
-        return {"pictures": cache.read(examples[start : start + _EVALUATION_BATCH_SIZE])}
-
-    def work(starts: Sequence[int]) -> list[np.ndarray]:
-        batches = track(prefetched(load, starts, predictor.device), "Evaluating", len(starts))
-        return [
-            predictor.logits(batch["pictures"]).softmax(dim=1).cpu().numpy() for batch in batches
-        ]
-
-    # Whole batches are shared out, so that the number of processes cannot change a result.
-    by_batch = shared_out(range(0, len(examples), _EVALUATION_BATCH_SIZE), work)
-    return np.concatenate(by_batch)
+    return np.array(
+        answers_for(predictor, cache, examples, lambda _, logits: logits.softmax(dim=0).numpy())
+    )

@@ -39,6 +39,7 @@ class Task(ABC, Generic[E, C]):
     targets: Sequence[Target[E]]  # what it can learn from; the default first
     defaults: Recipe  # with a model, an image size, a batch size and epochs
     score_name = "score"  # what one picture's score is, for the page of the worst
+    gradient_limit: float | None = None  # of their norm
     prelabel_kind: Kind  # of what `prelabel` yields, if it has one
 
     # Rows and settings
@@ -55,6 +56,10 @@ class Task(ABC, Generic[E, C]):
         """Raises a UserError, before any work, for settings that this task cannot train with."""
 
     # The model
+
+    def is_foreign_model(self, location: str) -> bool:
+        """Whether this folder or Hub id is for `preset`, since it holds no checkpoint of ours."""
+        return False
 
     @abstractmethod
     def preset(self, name: str) -> Preset:
@@ -138,6 +143,10 @@ class Task(ABC, Generic[E, C]):
     @abstractmethod
     def predict(self, predictor: Predictor, request: PredictionRequest) -> Findings:
         """May write files of its own to `request.folder`."""
+
+    def has_least_confidence(self, info: ModelInfo) -> bool:
+        """Whether what it reports depends on `info.least_confidence`."""
+        return False
 
     def answer(self, predictor: Predictor, pictures: Iterable[NamedPicture]) -> Iterator[Answer]:
         """For `review --model`: what the model sees in each picture, in their order."""

@@ -41,7 +41,7 @@ def train_model(
     """Train a model for any task, test it, and write its weights and card to `out`.
 
     Args:
-        task: A name that `structdamage train` takes, such as "classify" or "segment".
+        task: A name that `structdamage train` takes: "classify", "detect" or "segment".
         dataset: A built folder, or ORG/NAME on the Hub.
         out: A new or empty folder, or that of the same run, which then resumes.
         target: The kind of label to learn from. By default the task's first.
@@ -232,6 +232,75 @@ def train_segmenter(
         model=model,
         pretrained=pretrained,
         loss=loss,
+        image_size=image_size,
+        batch_size=batch_size,
+        epochs=epochs,
+        max_steps=max_steps,
+        learning_rate=learning_rate,
+        patience=patience,
+        seed=seed,
+        compile=compile,
+    )
+
+
+def train_detector(
+    dataset: Location,
+    *,
+    out: Location,
+    classes: Sequence[str] = (),
+    configs: Sequence[str] = (),
+    use: str | None = None,
+    hold_out: Sequence[str] = (),
+    model: Location | None = None,
+    pretrained: bool = True,
+    image_size: int | None = None,
+    batch_size: int | None = None,
+    epochs: int | None = None,
+    max_steps: int | None = None,
+    learning_rate: float | None = None,
+    patience: int = 5,
+    seed: int = 0,
+    compile: bool | None = None,
+) -> ModelInfo:
+    """Train a model that finds a box for each object, test it, and write it to `out`.
+
+    Args:
+        dataset: A built folder, or ORG/NAME on the Hub.
+        out: A new or empty folder, or that of the same run, which then resumes.
+        classes: The classes to learn. By default all that have boxes.
+        configs: The configs or views to take rows from. By default the dataset's first.
+        use: "commercial" or "redistribute": the use that the rows must allow.
+        hold_out: Sources to train without, and to test on in full.
+        model: A preset, a backbone of timm's, any detector of transformers, or a checkpoint to
+            fine-tune. By default boxnet-resnet18.
+        pretrained: Start an architecture from pretrained weights, if it has any.
+        image_size: The side that pictures are squashed to, a multiple of 32. By default 512, or the
+            checkpoint's.
+        batch_size: For each process. By default 8.
+        epochs: The length of the run. By default 40.
+        max_steps: The length of the run in steps, in place of `epochs`.
+        learning_rate: At its peak. By default the architecture's.
+        patience: Stop after this many validations without progress.
+        seed: For the first weights, the order of the rows, augmentation and dropout.
+        compile: Whether to use `torch.compile`. By default for long runs on a GPU.
+
+    Returns:
+        The model's description, with its test results.
+
+    Raises:
+        UserError: If a name or a setting is wrong, no training row is left, `out` holds anything
+            else, the starting weights forbid `use`, or the loss diverges.
+    """
+    return train_model(
+        "detect",
+        dataset,
+        out=out,
+        classes=classes,
+        configs=configs,
+        use=use,
+        hold_out=hold_out,
+        model=model,
+        pretrained=pretrained,
         image_size=image_size,
         batch_size=batch_size,
         epochs=epochs,

@@ -28,7 +28,7 @@ class CountedExample(Example, kw_only=True):
 
 class Kinds(Target):
     name = "kinds"
-    view = "damage"
+    views = ("damage",)
     example_type = CountedExample
 
     def choose_classes(self, asked, examples):

@@ -7,36 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from structdamage.dataset.reader import Dataset
-from structdamage.storage import digest
+from structdamage.imaging.decode import decode_rgb
 from structdamage.taxonomy import CLASSES, IDS, IGNORE, OTHER, is_a
-from structdamage.train.decoders import ANCHORS, COORDINATE, whole_with_mask
-from structdamage.train.examples import Example
+from structdamage.train.decoders import ANCHORS, COORDINATE, FILE_LENGTH, whole_with_mask
+from structdamage.train.masks.rows import Lesson, MaskExample
 from structdamage.train.packs import Layout
 from structdamage.train.pixels import PixelCache
 
 _ANCHORS_BYTES = ANCHORS * 2 * COORDINATE.itemsize
 _CHANNELS = 4
-
-
-class MaskExample(Example, kw_only=True):
-    mask_classes: list[int]
-
-    def drawn_for(self, classes: Sequence[str]) -> list[bool]:
-        """For each class of a segmenter, whether this mask would show it."""
-        return [self._shows(IDS[name]) for name in classes]
-
-    def _shows(self, class_id: int) -> bool:
-        return any(is_a(drawn_id, class_id) for drawn_id in self.mask_classes)
+_BOX_MARGIN_PX = 12  # boxes are drawn roughly, and a crack runs on beyond its own
 
 
 class MaskedPicture(NamedTuple):
     pixels: np.ndarray
     truth: np.ndarray  # the model's class numbers, or IGNORE
-
-
-def in_fixed_shuffle(examples: Iterable[MaskExample]) -> list[MaskExample]:
-    """So that the first few are a fair sample, and the same every time."""
-    return sorted(examples, key=lambda example: digest(example.id))
 
 
 def class_numbers(classes: Sequence[str]) -> np.ndarray:
@@ -68,6 +53,7 @@ class MaskCache(PixelCache):
         """The files do not depend on `classes`; masks are numbered by them as they are read."""
         layout = Layout(columns=["image", "mask"], decode=whole_with_mask)
         super().__init__(dataset, examples, layout)
+        self._classes = classes
         self._class_numbers = class_numbers(classes)
 
     def anchors(self, example: MaskExample) -> np.ndarray:
@@ -76,6 +62,8 @@ class MaskCache(PixelCache):
             return np.frombuffer(file.read(_ANCHORS_BYTES), COORDINATE).reshape(ANCHORS, 2)
 
     def whole(self, example: MaskExample) -> MaskedPicture:
+        if not example.has_mask:
+            return MaskedPicture(pixels=self._decoded(example), truth=self._outside_boxes(example))
         side_px = max(example.width, example.height)
         picture = self.square(example, top=0, left=0, side_px=side_px)
         return MaskedPicture(pixels=picture[..., :3], truth=picture[..., 3].copy())
@@ -90,3 +78,21 @@ class MaskCache(PixelCache):
         square = band[:, left : left + side_px]
         square[..., 3] = self._class_numbers[square[..., 3]]
         return square
+
+    def _decoded(self, example: MaskExample) -> np.ndarray:
+        with self.open(example) as file:
+            (length,) = np.frombuffer(file.read(FILE_LENGTH.itemsize), FILE_LENGTH)
+            return decode_rgb(file.read(length))
+
+    def _outside_boxes(self, example: MaskExample) -> np.ndarray:
+        """Background where the labels rule the classes out, and IGNORE where they do not."""
+        size_hw = (example.height, example.width)
+        if example.lesson(self._classes) is Lesson.TILE:
+            return np.full(size_hw, IGNORE, np.uint8)
+        truth = np.zeros(size_hw, np.uint8)
+        for (x, y, width, height), class_id, _ in example.boxes:
+            if CLASSES[class_id].is_damage is not False:
+                top, left = (max(0, int(edge) - _BOX_MARGIN_PX) for edge in (y, x))
+                bottom, right = (int(edge) + _BOX_MARGIN_PX for edge in (y + height, x + width))
+                truth[top:bottom, left:right] = IGNORE
+        return truth

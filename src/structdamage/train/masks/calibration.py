@@ -15,7 +15,9 @@ from structdamage.models.hardware import shared_out
 from structdamage.models.network import Predictor
 from structdamage.progress import track
 from structdamage.taxonomy import IGNORE
-from structdamage.train.masks.cache import MaskCache, MaskExample, in_fixed_shuffle
+from structdamage.train.examples import in_fixed_shuffle
+from structdamage.train.masks.cache import MaskCache
+from structdamage.train.masks.rows import MaskExample
 
 _PICTURES = 100
 _PIXELS_PER_PICTURE = 20_000

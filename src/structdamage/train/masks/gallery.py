@@ -5,16 +5,10 @@ from PIL import Image
 from structdamage.imaging.overlay import contact_sheet, fit_square
 from structdamage.inference.masks import predict_mask, taxonomy_ids
 from structdamage.models.network import Predictor
-from structdamage.train.masks.cache import MaskCache, MaskExample, in_fixed_shuffle
+from structdamage.train.masks.cache import MaskCache
+from structdamage.train.masks.rows import MaskExample
 
-_PHOTOS = 4
 _SIDE_PX = 320
-
-
-def choose(examples: list[MaskExample]) -> list[MaskExample]:
-    """A card is published, so only rows that may be shared."""
-    shareable = [example for example in examples if example.shard.terms.redistributable]
-    return in_fixed_shuffle(shareable)[:_PHOTOS]
 
 
 def draw(predictor: Predictor, cache: MaskCache, examples: list[MaskExample]) -> Image.Image:
@@ -28,12 +22,3 @@ def draw(predictor: Predictor, cache: MaskCache, examples: list[MaskExample]) ->
         }
         rows.append([(fit_square(pixels, _SIDE_PX, mask), name) for name, mask in masks.items()])
     return contact_sheet(rows, _SIDE_PX)
-
-
-def licences(examples: list[MaskExample]) -> dict[str, str]:
-    """By each source that is to be credited for them."""
-    by_source = {}
-    for example in examples:
-        for source in example.shard.sources:
-            by_source[source] = example.shard.terms.license
-    return by_source

@@ -14,10 +14,12 @@ from torch.nn import functional
 
 from structdamage.errors import UserError, suggest
 from structdamage.inference.masks import fold_unknown
-from structdamage.taxonomy import IGNORE
+from structdamage.train.masks.crops import SOMEWHERE
 
 _PIXEL_AXES = (0, 2, 3)
 _SKELETON_ROUNDS = 10
+_STRONGEST_PX = 128  # about a short crack
+_NO_LEAD = -30.0
 
 
 class _Overlap(NamedTuple):
@@ -117,7 +119,31 @@ def loss_named(joined_names: str) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
         log_p = fold_unknown(logits.float(), known).log_softmax(dim=1)
         outputs = torch.arange(logits.shape[1], device=class_numbers.device)
         truth = (class_numbers[:, None] == outputs[:, None, None]).float()
-        valid = (class_numbers[:, None] != IGNORE).float()
+        valid = (class_numbers[:, None] < SOMEWHERE).float()
         return torch.stack([LOSSES[name](log_p, truth, valid) for name in names]).mean()
 
     return loss
+
+
+def strongest_leads(logits: Tensor, *, known: Tensor, where: Tensor) -> Tensor:
+    """For each crop, the mean log odds of damage over its most suspect pixels `where` is true."""
+    logits = fold_unknown(logits.float(), known)
+    leads = logits[:, 1:].logsumexp(dim=1) - logits[:, 0]
+    strongest, places = leads.where(where, _NO_LEAD).flatten(1).topk(_STRONGEST_PX, sorted=False)
+    counts = where.flatten(1).gather(1, places)  # a small box has fewer pixels
+    return (strongest * counts).sum(dim=1) / counts.sum(dim=1).clamp(min=1)
+
+
+def picture_loss(logits: Tensor, class_numbers: Tensor, known: Tensor, is_sound: Tensor) -> Tensor:
+    """For the crops without a mask: is damage seen in those that have some, and only in those?
+
+    A loss over all pixels hardly notices the few that raise a false alarm.
+    """
+    is_somewhere = class_numbers == SOMEWHERE
+    is_damaged = is_somewhere.flatten(1).any(dim=1)
+    where = is_somewhere | (is_sound[:, None, None] & (class_numbers == 0))
+    leads = strongest_leads(logits, known=known, where=where)
+    losses = functional.binary_cross_entropy_with_logits(
+        leads, is_damaged.float(), reduction="none"
+    )
+    return (losses * (is_damaged | is_sound)).mean()

@@ -8,48 +8,64 @@ import numpy as np
 import torch
 
 from structdamage.imaging.encode import encode_png
-from structdamage.inference.masks import decide, fold_unknown, is_crack, joined, taxonomy_ids
+from structdamage.inference.masks import decide_bands, fold_unknown, is_crack, taxonomy_ids
 from structdamage.inference.tiles import logit_bands
 from structdamage.metrics import mask_scores
+from structdamage.metrics.alarms import Report
 from structdamage.metrics.mask_scores import MaskCounts
 from structdamage.models.hardware import shared_out
 from structdamage.models.network import Predictor
 from structdamage.progress import track
 from structdamage.suspects.entries import Prediction, Reason
-from structdamage.train.masks.cache import MaskCache, MaskExample, in_fixed_shuffle
-from structdamage.train.masks.crops import random_crops
+from structdamage.train.examples import in_fixed_shuffle
+from structdamage.train.masks.cache import MaskCache
+from structdamage.train.masks.crops import Cropper
+from structdamage.train.masks.rows import Lesson, MaskExample
 from structdamage.train.picture_scores import PictureScore
 
 _VALIDATION_CROPS = 128
 _VALIDATION_BATCH_SIZE = 8
+_SOUND_PER_BATCH = 2
 
 
 class CountedPicture(NamedTuple):
     counts: MaskCounts
     mask_png: bytes  # the prediction that was counted, in taxonomy ids
+    report: Report
 
 
 def iou_on_crops(predictor: Predictor, cache: MaskCache, examples: list[MaskExample]) -> float:
-    """The mean over the classes but background, on crops that are the same every time."""
+    """The mean over the classes but background, on crops that are the same every time.
+
+    Some are of sound pictures, so that false alarms lower it.
+    """
     info = predictor.info
+    cropper = Cropper(cache, info.classes, info.image_size)
     examples = in_fixed_shuffle(examples)
+    masked = [example for example in examples if example.has_mask]
+    sound = [example for example in examples if example.lesson(info.classes) is Lesson.SOUND]
 
     def confusion(start: int) -> np.ndarray:
-        numbers = range(start, start + _VALIDATION_BATCH_SIZE)
-        chosen = [examples[number % len(examples)] for number in numbers]
-        batch = random_crops(cache, chosen, info=info, rng=np.random.default_rng(start))
-        logits = predictor.logits(torch.from_numpy(batch["crops"])[..., :3]).cpu()
-        logits = fold_unknown(logits, torch.from_numpy(batch["known"]))
+        chosen = []
+        for number in range(start, start + _VALIDATION_BATCH_SIZE):
+            rows = sound if sound and number - start < _SOUND_PER_BATCH else masked
+            chosen.append(rows[number % len(rows)])
+        rng = np.random.default_rng(start)
+        crops = np.stack([cropper.crop(example, rng) for example in chosen])
+        known = torch.tensor([example.known(info.classes) for example in chosen])
+        logits = fold_unknown(predictor.logits(torch.from_numpy(crops)[..., :3]).cpu(), known)
         return mask_scores.pixel_confusion(
             predicted=logits.argmax(dim=1).byte().numpy(),
-            truth=batch["crops"][..., 3],
+            truth=crops[..., 3],
             class_count=len(info.classes) + 1,
         )
 
     def work(starts: Sequence[int]) -> list[np.ndarray]:
         return [confusion(start) for start in starts]
 
-    crop_count = min(_VALIDATION_CROPS, _VALIDATION_BATCH_SIZE * len(examples))
+    if not masked:
+        return 0.0
+    crop_count = min(_VALIDATION_CROPS, _VALIDATION_BATCH_SIZE * len(masked))
     matrices = shared_out(range(0, crop_count, _VALIDATION_BATCH_SIZE), work)
     class_ious = mask_scores.class_ious(np.sum(matrices, axis=0))
     ious = [iou for iou in class_ious[1:] if iou is not None]
@@ -69,9 +85,9 @@ def count_pictures(
 
     def count(example: MaskExample) -> CountedPicture:
         pixels, truth = cache.whole(example)
-        known = example.drawn_for(info.classes)
+        known = example.known(info.classes)
         bands = _full_size_logits(predictor, pixels, longest_px)
-        decision = joined(decide(logits, info, known) for logits in bands)
+        decision = decide_bands(bands, info, known)
         counts = mask_scores.count(
             predicted=decision.class_numbers,
             confidence=decision.confidence,
@@ -79,7 +95,13 @@ def count_pictures(
             is_thin=is_thin,
         )
         mask = cv2.LUT(decision.class_numbers, class_ids)
-        return CountedPicture(counts=counts, mask_png=encode_png(mask))
+        is_drawn = bool(counts.confusion[1:].any())
+        report = Report(
+            source=example.source,
+            is_damaged=is_drawn or example.lesson(info.classes) in (Lesson.TILE, Lesson.BOXES),
+            is_reported=bool(counts.confusion[:, 1:].any() if example.has_mask else mask.any()),
+        )
+        return CountedPicture(counts=counts, mask_png=encode_png(mask), report=report)
 
     def work(share: Sequence[MaskExample]) -> list[CountedPicture]:
         return [count(example) for example in track(share, "Evaluating", len(share))]
@@ -87,9 +109,19 @@ def count_pictures(
     return shared_out(examples, work)
 
 
-def picture_score(counted: CountedPicture) -> PictureScore:
+def picture_score(counted: CountedPicture, *, has_mask: bool) -> PictureScore:
     """Its IoU. Of pictures with the same one, that with more wrong pixels is the worse."""
     line = mask_scores.of_one_picture(counted.counts)
+    prediction = Prediction(mask_png=counted.mask_png)
+    if counted.report.is_damaged and not has_mask:  # only whether anything was found can be told
+        is_found = counted.report.is_reported
+        del line["iou"]
+        return PictureScore(
+            score=float(is_found),
+            columns=dict.fromkeys(line),
+            reason=Reason("found" if is_found else "missed", detail="it has no mask"),
+            prediction=prediction,
+        )
     true_px = line["true_px"]
     predicted_px = line["predicted_px"]
     if not line["wrong_px"]:
@@ -105,7 +137,7 @@ def picture_score(counted: CountedPicture) -> PictureScore:
         tie_break=-line["wrong_px"],
         columns=line,
         reason=Reason(verdict, detail=f"{true_px:,} pixels labelled, {predicted_px:,} predicted"),
-        prediction=Prediction(mask_png=counted.mask_png),
+        prediction=prediction,
     )
 
 

@@ -12,6 +12,7 @@ from structdamage.dataset.reader import Dataset
 from structdamage.inference.tables import Table
 from structdamage.models.info import ModelInfo
 from structdamage.models.recipe import Recipe
+from structdamage.train.masks.rows import MasksAlone
 from structdamage.train.plan import Plan, make_plan
 from structdamage.train.run import run
 from structdamage.train.selection import Selection, select
@@ -31,6 +32,15 @@ class Study:
     models: Sequence[str]  # empty for the paper's own
     recipe: Recipe  # what it leaves open, the paper or the task chooses
     out: Path
+    # Of the study of generalisation
+    tasks: Sequence[str] = ()
+    hold_out: Sequence[str] = ()
+    validation_only: bool = False
+
+    @property
+    def first_model(self) -> str | None:
+        """For a study that compares data, with a single model."""
+        return self.models[0] if self.models else None
 
     def select(
         self,
@@ -39,14 +49,18 @@ class Study:
         target: str | None = None,
         classes: Sequence[str] = (),
         balanced: bool = False,
+        hold_out: Sequence[str] = (),
+        masks_alone: bool = False,
     ) -> Selection:
+        """The papers train their segmenters on `masks_alone`."""
         return select(
             self.dataset,
-            task.target_named(target),
+            MasksAlone() if masks_alone else task.target_named(target),
             classes=classes,
             configs=self.configs,
             use=self.use,
             balanced=balanced,
+            hold_out=hold_out,
         )
 
     def plan(

@@ -14,7 +14,7 @@ from structdamage.models.checkpoint import Checkpoint
 from structdamage.models.headline import why_no_headline
 from structdamage.storage import digest
 from structdamage.train.examples import Example
-from structdamage.train.masks.cache import MaskExample
+from structdamage.train.masks.rows import MaskExample
 from structdamage.train.masks.scoring import count_pictures
 from structdamage.train.run import run
 from structdamage.train.selection import Selection, keep_apart
@@ -35,7 +35,7 @@ Fold = list[ScoredFrame]  # the test frames of one model
 
 
 def tables(study: Study) -> Tables:
-    specimens = study.select(SEGMENT)
+    specimens = study.select(SEGMENT, masks_alone=True)
     auxiliary = _auxiliary_examples(study, specimens)
     variants: dict[str, list[Example]] = {}
     if auxiliary:

@@ -12,7 +12,7 @@ _RECIPE = Recipe(loss="gdice", image_size=512)
 
 def tables(study: Study) -> Tables:
     task = task_named("segment")
-    selection = study.select(task, classes=_drawn_classes(study))
+    selection = study.select(task, classes=_drawn_classes(study), masks_alone=True)
     table = []
     for model, plan in study.plans(task, PAVEMENTSCAPES, _RECIPE).items():
         info = study.train(model, plan, selection)

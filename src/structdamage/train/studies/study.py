@@ -10,14 +10,22 @@ from structdamage.inference.tables import Table
 from structdamage.models.hardware import processes
 from structdamage.models.recipe import Recipe
 from structdamage.storage import Location
-from structdamage.train.studies import crackevo, nccd_pf, pavementscapes, structdamage_paper
+from structdamage.train.studies import (
+    crackevo,
+    generalisation,
+    nccd_pf,
+    pavementscapes,
+    structdamage_paper,
+)
 from structdamage.train.studies.baselines import NOTE, Study, Tables
 
+_GENERALISATION = "generalisation"
 PAPERS = {
     "structdamage": structdamage_paper.tables,
     "nccd-pf": nccd_pf.tables,
     "pavementscapes": pavementscapes.tables,
     "crackevo": crackevo.tables,
+    _GENERALISATION: generalisation.tables,
 }
 
 
@@ -29,6 +37,9 @@ def study(
     models: Sequence[str] = (),
     configs: Sequence[str] = (),
     use: str | None = None,
+    tasks: Sequence[str] = (),
+    hold_out: Sequence[str] = (),
+    validation_only: bool = False,
     pretrained: bool = True,
     loss: str | None = None,
     image_size: int | None = None,
@@ -46,12 +57,19 @@ def study(
     is the paper's, or else the task's.
 
     Args:
-        paper: "structdamage", "nccd-pf", "pavementscapes" or "crackevo".
+        paper: "structdamage", "nccd-pf", "pavementscapes" or "crackevo"; or "generalisation", which
+            holds out each source in turn.
         dataset: A built folder, or ORG/NAME on the Hub.
         out: The folder for results.md, and for a folder of each run.
-        models: The models to compare, in place of the paper's. CrackEvo takes only the first.
-        configs: The configs or views to take rows from. By default the one named `paper`.
+        models: The models to compare, in place of the paper's. CrackEvo and generalisation take
+            only the first.
+        configs: The configs or views to take rows from. By default the one named `paper`, or for
+            generalisation the dataset's first.
         use: "commercial" or "redistribute": the use that the rows must allow.
+        tasks: For generalisation: "classify", "segment" or "detect". By default all three.
+        hold_out: For generalisation: the sources to hold out. By default each.
+        validation_only: For generalisation: test on a held-out source's validation rows alone, to
+            choose a recipe without a look at the others.
         pretrained: Start from pretrained weights, where there are any.
         loss: Of the segmenters, as in `train_segmenter`.
         image_size: The side of the models' input, in pixels.
@@ -73,6 +91,11 @@ def study(
     """
     if paper not in PAPERS:
         raise UserError(f"There is no paper {paper!r}. {suggest(paper, PAPERS)}")
+    is_a_paper = paper != _GENERALISATION
+    if is_a_paper and (tasks or hold_out or validation_only):
+        raise UserError("--task, --hold-out and --validation-only are only for generalisation.")
+    if is_a_paper:
+        configs = configs or [paper]
     recipe = Recipe(
         pretrained=pretrained,
         loss=loss,
@@ -87,16 +110,23 @@ def study(
     )
     asked = Study(
         dataset=Dataset(dataset),
-        configs=configs or [paper],
+        configs=configs,
         use=use,
         models=models,
         recipe=recipe,
         out=Path(out),
+        tasks=tasks,
+        hold_out=hold_out,
+        validation_only=validation_only,
     )
     tables = {title: _with_same_columns(table) for title, table in PAPERS[paper](asked).items()}
     if processes().is_main_process:
         text = render(
-            "study.md", paper=paper, tables=tables, synthetic=asked.dataset.info.synthetic
+            "study.md",
+            paper=paper,
+            is_a_paper=is_a_paper,
+            tables=tables,
+            synthetic=asked.dataset.info.synthetic,
         )
         (asked.out / "results.md").write_bytes(text.encode())
     return tables

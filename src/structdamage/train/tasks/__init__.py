@@ -24,6 +24,10 @@ TASKS = {
         targets=("surface", "damaged", "source-label"),
         option_help={"balanced": "Only the paper's balanced subset."},
     ),
+    "detect": TaskEntry(
+        summary="Learn a box and a class for each object.",
+        option_help={"image_size": "The side that pictures are squashed to."},
+    ),
     "segment": TaskEntry(
         summary="Learn a class for each pixel; by default, crack.",
         option_help={

@@ -1,6 +1,5 @@
-"""Classification: a class for each picture."""
+"""Classification: a class for each picture. Its larger parts are in `train/labels/`."""
 
-from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,22 +13,21 @@ from structdamage.inference.answers import Answer, NamedPicture, classified
 from structdamage.inference.label_photos import label_photos
 from structdamage.inference.predict import Findings, PredictionRequest
 from structdamage.metrics import scores, tables
+from structdamage.metrics.alarms import Report, alarm_results
 from structdamage.metrics.plots import plot_confusion
 from structdamage.models import classifiers
 from structdamage.models.checkpoint import Checkpoint
 from structdamage.models.hardware import processes
 from structdamage.models.info import CardFields, CardPicture, ModelInfo
-from structdamage.models.inputs import as_floats, normalise
 from structdamage.models.network import Predictor
 from structdamage.models.presets import Preset
 from structdamage.models.recipe import Recipe
 from structdamage.prelabels.record import Prelabel, Tag
-from structdamage.taxonomy import SURFACES
-from structdamage.train import augment
-from structdamage.train.examples import Example, Target
-from structdamage.train.feed import Arrays, Batch
+from structdamage.train.examples import Example
+from structdamage.train.feed import Batch
+from structdamage.train.labels.batches import DamageBatches, LabelBatches
+from structdamage.train.labels.rows import TARGETS, Damaged, LabelledExample
 from structdamage.train.picture_scores import label_score
-from structdamage.train.selection import check_classes
 from structdamage.train.squares import SquareCache, class_probabilities
 from structdamage.train.task import Task
 
@@ -41,125 +39,11 @@ pipeline("image-classification", "$location")("photo.jpg")
 # or: timm.create_model("$timm_location", pretrained=True)"""
 
 
-class LabelledExample(Example, kw_only=True):
-    label: int | None
-    damaged: bool | None
-    source_labels: list[str]
-
-
-class _Label(Target[LabelledExample]):
-    """A target that gives a picture at most one class."""
-
-    example_type = LabelledExample
-    needs_two_classes = True
-    may_turn = True
-    may_warp = False  # a crop or a blur could remove damage
-    card_limits: tuple[str, ...] = ()
-
-    @abstractmethod
-    def answer(self, example: LabelledExample) -> str | None:
-        """The class that a classifier should give."""
-
-    @abstractmethod
-    def known_classes(self, examples: list[LabelledExample]) -> Sequence[str]: ...
-
-    def choose_classes(self, asked: list[str], examples: list[LabelledExample]) -> list[str]:
-        known = self.known_classes(examples)
-        check_classes(asked, known)
-        classes = asked or list(known)
-        if len(classes) < 2:
-            raise UserError("A classifier needs at least two classes.")
-        return classes
-
-    def classes_taught(self, example: LabelledExample, classes: Sequence[str]) -> list[str]:
-        answer = self.answer(example)
-        return [answer] if answer is not None and answer in classes else []
-
-    def class_numbers(self, examples: list[LabelledExample], classes: list[str]) -> list[int]:
-        return [classes.index(str(self.answer(example))) for example in examples]
-
-
-class _Surface(_Label):
-    name = "surface"
-    view = "surface"
-    advice = "Set surface in source.toml, or use --target damaged."
-    may_warp = True
-    card_limits = (
-        "Surfaces mostly follow sources, so it may recognise the camera rather than the material."
-        " Its scores are not comparable with those of the StructDamage paper, whose data and split"
-        " differ.",
-    )
-
-    def answer(self, example: LabelledExample) -> str | None:
-        return None if example.label is None else SURFACES[example.label]
-
-    def known_classes(self, examples: list[LabelledExample]) -> Sequence[str]:
-        # All nine, present or not, so that the model's ids are the dataset's.
-        return SURFACES
-
-
-class _Damaged(_Label):
-    name = "damaged"
-    view = "damage"
-
-    def answer(self, example: LabelledExample) -> str | None:
-        if example.damaged is None:
-            return None
-        return "damaged" if example.damaged else "undamaged"
-
-    def known_classes(self, examples: list[LabelledExample]) -> Sequence[str]:
-        return ("undamaged", "damaged")
-
-
-class _SourceLabel(_Label):
-    name = "source-label"
-    view = None
-    may_turn = False  # a user's own classes may be directions, which a quarter turn would swap
-
-    def answer(self, example: LabelledExample) -> str | None:
-        return " + ".join(example.source_labels) or None
-
-    def known_classes(self, examples: list[LabelledExample]) -> Sequence[str]:
-        answers = {self.answer(example) for example in examples}
-        return sorted(answer for answer in answers if answer)
-
-
-_TARGETS = {target.name: target for target in (_Surface(), _Damaged(), _SourceLabel())}
-
-
-class _Batches:
-    """Each class comes up equally often."""
-
-    def __init__(
-        self, cache: SquareCache, examples: list[LabelledExample], info: ModelInfo
-    ) -> None:
-        self._cache = cache
-        self._examples = examples
-        self._info = info
-        self._target = _TARGETS[info.target]
-        self._labels = self._target.class_numbers(examples, info.classes)
-        self.strata = self._labels
-        self.epoch_size = len(examples)
-
-    def load(self, positions: list[int], rng: np.random.Generator) -> Arrays:
-        return {
-            "pictures": self._cache.read([self._examples[position] for position in positions]),
-            "labels": np.array([self._labels[position] for position in positions]),
-        }
-
-    def augmented(self, batch: Batch) -> Batch:
-        pictures = as_floats(augment.flip(batch["pictures"], may_turn=self._target.may_turn))
-        if self._target.may_warp:
-            pictures = augment.blur(augment.warp(pictures))
-        pictures = normalise(augment.recolour(pictures), self._info.mean, self._info.std)
-        return {"pictures": pictures, "labels": batch["labels"]}
-
-
 class Classify(Task[LabelledExample, SquareCache]):
     """It is not calibrated: probabilities stay as timm and transformers compute them."""
 
     name = "classify"
-    targets = tuple(_TARGETS.values())
+    targets = tuple(TARGETS.values())
     defaults = Recipe(model="MobileNetV2", image_size=224, batch_size=32, epochs=10)
     score_name = "probability of the label"
     prelabel_kind = "tags"
@@ -190,8 +74,10 @@ class Classify(Task[LabelledExample, SquareCache]):
 
     def batches(
         self, cache: SquareCache, examples: list[LabelledExample], info: ModelInfo
-    ) -> _Batches:
-        return _Batches(cache, examples, info)
+    ) -> LabelBatches:
+        if info.target == Damaged.name:
+            return DamageBatches(cache, examples, info)
+        return LabelBatches(cache, examples, info)
 
     def loss(self, model: torch.nn.Module, batch: Batch, info: ModelInfo) -> torch.Tensor:
         logits = model(batch["pictures"])
@@ -201,7 +87,7 @@ class Classify(Task[LabelledExample, SquareCache]):
         self, predictor: Predictor, cache: SquareCache, examples: list[LabelledExample]
     ) -> float:
         info = predictor.info
-        truth = _TARGETS[info.target].class_numbers(examples, info.classes)
+        truth = TARGETS[info.target].class_numbers(examples, info.classes)
         predicted = class_probabilities(predictor, cache, examples).argmax(axis=1).tolist()
         return scores.summary(scores.confusion(truth, predicted, len(info.classes)))["macro_f1"]
 
@@ -212,7 +98,7 @@ class Classify(Task[LabelledExample, SquareCache]):
         class_count = len(info.classes)
         groups = [example.group for example in examples]
         sources = [example.source for example in examples]
-        truth = _TARGETS[info.target].class_numbers(examples, info.classes)
+        truth = TARGETS[info.target].class_numbers(examples, info.classes)
         probabilities = class_probabilities(predictor, cache, examples)
         predicted = probabilities.argmax(axis=1).tolist()
         matrix = scores.confusion(truth, predicted, class_count)
@@ -221,6 +107,7 @@ class Classify(Task[LabelledExample, SquareCache]):
         metric = scores.Classification(keep_in_memory=True)
         guessed = _guess_from_source(sources, info)
         return {
+            **_alarms(truth, predicted, sources=sources, info=info),
             "metrics": metric.compute(predictions=predicted, references=truth),
             "intervals": scores.intervals(truth, predicted, groups=groups, class_count=class_count),
             "source_only": metric.compute(predictions=guessed, references=truth),
@@ -262,8 +149,21 @@ class Classify(Task[LabelledExample, SquareCache]):
             library=self.preset(info.architecture).library,
             usage=_USAGE,
             pictures=[_CONFUSION],
-            limits=list(_TARGETS[info.target].card_limits),
+            limits=list(TARGETS[info.target].card_limits),
         )
+
+
+def _alarms(
+    truth: list[int], predicted: list[int], *, sources: list[str], info: ModelInfo
+) -> dict[str, Any]:
+    if info.target != Damaged.name:
+        return {}
+    damaged = info.classes.index("damaged")
+    reports = [
+        Report(source, is_damaged=true == damaged, is_reported=answer == damaged)
+        for source, true, answer in zip(sources, truth, predicted)
+    ]
+    return alarm_results(reports)
 
 
 def _guess_from_source(sources: list[str], info: ModelInfo) -> list[int]:

@@ -1,7 +1,6 @@
 """Segmentation: a class for each pixel. Its larger parts are in `train/masks/`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from structdamage.inference.masks import crack_pixels, is_crack, predict_mask
 from structdamage.inference.predict import Findings, PredictionRequest
 from structdamage.inference.tiles import STRIDE_PX
 from structdamage.metrics import mask_scores, tables
+from structdamage.metrics.alarms import alarm_results
 from structdamage.metrics.plots import plot_reliability
 from structdamage.models import segmenters
 from structdamage.models.checkpoint import Checkpoint
@@ -26,36 +26,21 @@ from structdamage.models.presets import SMP, Preset
 from structdamage.models.recipe import Recipe
 from structdamage.prelabels.masks import mask_prelabel
 from structdamage.prelabels.record import Prelabel
-from structdamage.taxonomy import NAMES
-from structdamage.train.examples import Target
+from structdamage.train import shown
 from structdamage.train.feed import Batch
-from structdamage.train.masks import calibration, gallery, scoring
-from structdamage.train.masks.cache import MaskCache, MaskExample
-from structdamage.train.masks.crops import CropBatches
-from structdamage.train.masks.losses import loss_named
-from structdamage.train.selection import check_classes
+from structdamage.train.masks import calibration, gallery, scoring, specks
+from structdamage.train.masks.batches import CropBatches
+from structdamage.train.masks.cache import MaskCache
+from structdamage.train.masks.losses import loss_named, picture_loss
+from structdamage.train.masks.rows import MaskExample, Masks
 from structdamage.train.task import Task
 
 _RELIABILITY = "reliability.png"
-_GALLERY = "examples.jpg"
-
-
-class _Masks(Target[MaskExample]):
-    name = "mask"
-    view = "segmentation"
-    example_type = MaskExample
-
-    def choose_classes(self, asked: list[str], examples: list[MaskExample]) -> list[str]:
-        check_classes(asked, NAMES[1:])  # all but background
-        return asked or ["crack"]
-
-    def classes_taught(self, example: MaskExample, classes: Sequence[str]) -> list[str]:
-        return list(compress(classes, example.drawn_for(classes)))
 
 
 class Segment(Task[MaskExample, MaskCache]):
     name = "segment"
-    targets = (_Masks(),)
+    targets = (Masks(),)
     defaults = Recipe(
         model="unet-resnet34", image_size=256, batch_size=8, epochs=40, loss="ce+dice"
     )
@@ -95,8 +80,10 @@ class Segment(Task[MaskExample, MaskCache]):
         return CropBatches(cache, examples, info)
 
     def loss(self, model: torch.nn.Module, batch: Batch, info: ModelInfo) -> torch.Tensor:
-        loss = loss_named(str(info.recipe.loss))
-        return loss(model(batch["pictures"]), batch["truth"], batch["known"])
+        logits = model(batch["pictures"])
+        of_pixels = loss_named(str(info.recipe.loss))(logits, batch["truth"], batch["known"])
+        of_pictures = picture_loss(logits, batch["truth"], batch["known"], batch["is_sound"])
+        return of_pixels + batch["picture_weight"] * of_pictures
 
     def validate(
         self, predictor: Predictor, cache: MaskCache, examples: list[MaskExample]
@@ -106,32 +93,56 @@ class Segment(Task[MaskExample, MaskCache]):
     def calibrate(
         self, predictor: Predictor, cache: MaskCache, examples: list[MaskExample]
     ) -> None:
-        fitted = calibration.calibrate(predictor, cache, examples)
-        predictor.info.temperature = fitted.temperature
-        predictor.info.threshold = fitted.threshold
+        info = predictor.info
+        masked = [example for example in examples if example.has_mask]
+        if masked:
+            info.temperature, info.threshold = calibration.calibrate(predictor, cache, masked)
+        if self.has_least_confidence(info):
+            info.least_confidence = specks.fit_least_confidence(predictor, cache, examples)
 
     def evaluate(
         self, predictor: Predictor, cache: MaskCache, examples: list[MaskExample], out: Path
     ) -> dict[str, Any]:
         counted = scoring.count_pictures(predictor, cache, examples)
-        counts = [picture.counts for picture in counted]
-        shown = gallery.choose(examples)
+        results = alarm_results([picture.report for picture in counted])
+        results["pictures"] = [
+            scoring.picture_score(picture, has_mask=example.has_mask)
+            for example, picture in zip(examples, counted)
+        ]
+        counts = [picture.counts for example, picture in zip(examples, counted) if example.has_mask]
+        if counts:
+            masked = [example for example in examples if example.has_mask]
+            results |= self._mask_results(predictor, cache, masked, counts=counts, out=out)
+        return results
+
+    def _mask_results(
+        self,
+        predictor: Predictor,
+        cache: MaskCache,
+        examples: list[MaskExample],
+        *,
+        counts: list[mask_scores.MaskCounts],
+        out: Path,
+    ) -> dict[str, Any]:
+        photos = shown.choose(examples)
         if processes().is_main_process:
             plot_reliability(mask_scores.total_calibration(counts), out / _RELIABILITY)
-            if shown:
-                gallery.draw(predictor, cache, shown).save(out / _GALLERY)
+            if photos:
+                gallery.draw(predictor, cache, photos).save(out / shown.GALLERY)
         return {
             "metrics": mask_scores.summarise(counts),
             "per_class": tables.masks_by_class(counts, predictor.info.classes),
             "per_source": tables.masks_by_source(counts, [example.source for example in examples]),
             "parameters": predictor.parameter_count(),
             "flops_per_crop": predictor.flops_per_input(),
-            "shown": gallery.licences(shown),
-            "pictures": [scoring.picture_score(picture) for picture in counted],
+            "shown": shown.licences(photos),
         }
 
     def predict(self, predictor: Predictor, request: PredictionRequest) -> Findings:
         return mask_photos(predictor, request)
+
+    def has_least_confidence(self, info: ModelInfo) -> bool:
+        return any(map(is_crack, info.classes))
 
     def answer(self, predictor: Predictor, pictures: Iterable[NamedPicture]) -> Iterator[Answer]:
         return segmented(predictor, pictures)
@@ -144,7 +155,7 @@ class Segment(Task[MaskExample, MaskCache]):
             yield mask_prelabel(answer.name, mask=answer.mask, confidence=answer.confidence)
 
     def crack_finder(self, checkpoint: Checkpoint) -> CrackFinder | None:
-        if not any(is_crack(name) for name in checkpoint.info.classes):
+        if not any(map(is_crack, checkpoint.info.classes)):
             return None
         predictor = self.predictor(checkpoint)
         return lambda pixels: crack_pixels(predict_mask(predictor, pixels))
@@ -157,8 +168,8 @@ class Segment(Task[MaskExample, MaskCache]):
             library=library,
             usage=_usage(library),
             usage_note=_usage_note(info),
-            costs=_costs(info.results),
-            pictures=_pictures(info.results["shown"]),
+            costs=shown.costs(info.results, of_one="crop"),
+            pictures=_pictures(info.results),
             limits=[
                 "Widths are only as exact as the masks that it learned from. Shrinking a photo"
                 " hides thin cracks."
@@ -176,7 +187,16 @@ def _usage(library: str) -> str:
 def _usage_note(info: ModelInfo) -> str:
     return (
         f"Input is RGB from 0 to 1 at its own resolution, normalised with mean {info.mean} and"
-        f" deviation {info.std}. Output 0 is background. {_decision(info)}"
+        f" deviation {info.std}. Output 0 is background. {_decision(info)}{_speck_rule(info)}"
+    )
+
+
+def _speck_rule(info: ModelInfo) -> str:
+    if info.least_confidence is None:
+        return ""
+    return (
+        f" The scores below are without the cracks whose confidence is under"
+        f" {info.least_confidence}, which `predict` leaves out too."
     )
 
 
@@ -192,20 +212,11 @@ def _decision(info: ModelInfo) -> str:
     return "Take the highest output. There was no validation data, so it is not calibrated."
 
 
-def _costs(results: dict[str, Any]) -> dict[str, int]:
-    if "parameters" not in results:
-        return {}
-    return {"parameters": results["parameters"], "FLOPs for one crop": results["flops_per_crop"]}
-
-
-def _pictures(photo_credits: list[str]) -> list[CardPicture]:
-    pictures = [CardPicture(file=_RELIABILITY, caption="Reliability")]
-    if photo_credits:
-        note = f"Photos, with marks added: {'; '.join(photo_credits)}."
-        pictures.append(
-            CardPicture(file=_GALLERY, caption="Photo, label and prediction", note=note)
-        )
-    return pictures
+def _pictures(results: dict[str, Any]) -> list[CardPicture]:
+    if "per_class" not in results:  # the test had no mask
+        return []
+    photos = shown.card_pictures(results, caption="Photo, label and prediction")
+    return [CardPicture(file=_RELIABILITY, caption="Reliability"), *photos]
 
 
 TASK = Segment()

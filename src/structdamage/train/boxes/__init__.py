@@ -1,0 +1,1 @@
+"""The parts of learning from boxes: their rows, batches, loss and scores."""

@@ -1,0 +1,1 @@
+"""The parts of learning a class for each picture: its targets and batches."""
