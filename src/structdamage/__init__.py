@@ -7,14 +7,16 @@ only what it needs.
 import lazy_loader
 
 from structdamage.errors import UserError as UserError
-from structdamage.extras import needing_training_extra
+from structdamage.extras import needing_extra
 
 _NEED_TRAINING_EXTRA = (
     "evaluate",
     "evolve",
+    "export_onnx",
     "predict",
     "study",
     "train_classifier",
+    "train_detector",
     "train_model",
     "train_segmenter",
 )
@@ -25,6 +27,6 @@ _load, _, _ = lazy_loader.attach_stub(__name__, __file__)
 
 def __getattr__(name: str) -> object:
     if name in _NEED_TRAINING_EXTRA:
-        with needing_training_extra():
+        with needing_extra("train"):
             return _load(name)
     return _load(name)

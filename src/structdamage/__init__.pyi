@@ -13,7 +13,8 @@ from .publish.push import push as push
 from .reviewing.review import review as review
 from .showcase import demo as demo
 from .train.evaluation import evaluate as evaluate
-from .train.prediction import evolve as evolve
+from .train.evolution import evolve as evolve
+from .train.onnx_export import export_onnx as export_onnx
 from .train.prediction import predict as predict
 from .train.studies.study import study as study
 from .train.training import train_classifier as train_classifier

@@ -28,3 +28,8 @@ def suggest(word: str, known: Iterable[str], listed: int | None = None) -> str:
         return f"Did you mean {by_lower_case[closest[0]]!r}?"
     choices = list(by_lower_case.values())[:listed]
     return f"Choose from: {', '.join(choices)}."
+
+
+def require_positive(option: str, value: float | None) -> None:
+    if value is not None and not 0 < value < float("inf"):
+        raise UserError(f"{option} must be above 0, not {value}.")

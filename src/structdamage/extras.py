@@ -7,11 +7,11 @@ from structdamage.errors import UserError
 
 
 @contextmanager
-def needing_training_extra() -> Iterator[None]:
-    """For a block that imports training code."""
+def needing_extra(extra: str) -> Iterator[None]:
+    """For a block that imports what this extra installs."""
     try:
         yield
     except ModuleNotFoundError as error:
         raise UserError(
-            f'This needs {error.name}: run pip install ".[train]" in the checkout.'
+            f'This needs {error.name}: run pip install ".[{extra}]" in the checkout.'
         ) from error

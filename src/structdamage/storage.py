@@ -232,9 +232,12 @@ def digest(*parts: object) -> str:
 @cache
 def libraries() -> dict[str, str]:
     """Versions of the libraries that decide the bytes of a dataset."""
-    from importlib.metadata import version
+    from importlib.metadata import PackageNotFoundError, version
 
-    return {name: version(name) for name in _DECIDING_LIBRARIES}
+    versions = {name: version(name) for name in _DECIDING_LIBRARIES}
+    with suppress(PackageNotFoundError):  # it has no wheels for some platforms
+        versions["turbojpeg"] = version("turbojpeg")
+    return versions
 
 
 @cache

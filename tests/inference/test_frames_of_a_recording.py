@@ -2,7 +2,7 @@
 
 from helpers import photo, write
 
-from structdamage.inference.frames import open_recording
+from structdamage.inference.growth.frames import open_recording
 
 
 def test_the_number_that_tells_the_names_apart_counts_the_frames(tmp_path):

@@ -25,6 +25,7 @@ Scale = Annotated[float | None, Option(help="Gives sizes in millimetres too.")]
 # Of a table that is also written to a file
 _PRINTED_LINES = 20
 _PRINTED_COLUMNS = 3
+_PRINTED_GROWTH = ("frame", "time_s", "date", "length", "total_length", "opening")
 
 
 @app.command()
@@ -111,7 +112,7 @@ def predict(
 def evolve(
     model: ModelName,
     frames: Annotated[
-        Path, Argument(metavar="FRAMES", help="A folder of numbered frames, or a video.")
+        Path, Argument(metavar="FRAMES", help="A video, or a folder of numbered or dated photos.")
     ],
     out: Out,
     fps: Annotated[float | None, Option(help="Frames per second. [default: the video's]")] = None,
@@ -121,12 +122,23 @@ def evolve(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Growth curves, leaving out what the first frame already shows."""
+    """How cracks grow and open, from frame to frame or from visit to visit."""
     growth = structdamage.evolve(model, frames, out=out, fps=fps, mm_per_px=mm_per_px, roi=roi)
     note_unreadable(growth.unreadable)
     if as_json:
         print_json(growth)
+        return
+    every = len(growth.frames) // _PRINTED_LINES + 1
+    print_lines(
+        [
+            {name: value for name, value in line.items() if name.startswith(_PRINTED_GROWTH)}
+            for line in growth.frames[::every]
+        ]
+    )
+    for name, reason in growth.set_aside.items():
+        say(f"Set aside {name}: {reason}.")
+    if growth.onset_frame is None:
+        say("No crack grew or opened.")
     else:
-        every = len(growth.frames) // _PRINTED_LINES + 1
-        print_lines(growth.frames[::every])
-        say(f"Wrote growth.csv and growth.png to {out}.")
+        say(f"Cracks grew or opened from frame {growth.onset_frame} on.")
+    say(f"Wrote growth.csv and growth.png to {out}. Check them against overlay.jpg.")

@@ -20,8 +20,13 @@ app = typer.Typer()
 
 @app.command()
 def export(
-    dataset: DatasetName,
-    format: Annotated[Literal["imagefolder", "coco", "yolo", "masks"], Option("--format")],
+    dataset: Annotated[
+        str,
+        typer.Argument(
+            metavar="DATASET", help="A built folder, or ORG/NAME on the Hub. For onnx, a model."
+        ),
+    ],
+    format: Annotated[Literal["imagefolder", "coco", "yolo", "masks", "onnx"], Option("--format")],
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     config: Configs = None,
     source: Annotated[
@@ -36,8 +41,14 @@ def export(
     workers: WorkerCount = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write the dataset for other tools, with each image's licence and credit."""
+    """Write the dataset for other tools, with each image's licence and credit; or a model."""
     from structdamage.workers import no_collection
+
+    if format == "onnx":
+        if config or source or classes or use or rle:
+            raise structdamage.UserError("A model is exported whole. Give only --format and --out.")
+        _export_model(dataset, out=out, as_json=as_json)
+        return
 
     # Collecting, while the libraries load and again at exit, takes a fifth of a small export's time.
     with no_collection():
@@ -57,6 +68,15 @@ def export(
         print_json(result)
     else:
         _show_export(result)
+
+
+def _export_model(model: str, *, out: Path, as_json: bool) -> None:
+    result = structdamage.export_onnx(model, out=out)
+    if as_json:
+        print_json(result)
+    else:
+        say(f"Its probabilities differ from torch's by at most {result.largest_difference:.1e}.")
+        say(f"Wrote model.onnx and its card, which shows how to run it, to {out}.")
 
 
 def _show_export(result: "ExportResult") -> None:

@@ -25,8 +25,9 @@ HoldOut = Annotated[
 ]
 Base = Annotated[str | None, Option(help="An architecture, or a checkpoint to fine-tune.")]
 Pretrained = Annotated[bool, Option(help="Start from pretrained weights.")]
-Compile = Annotated[
-    bool | None, Option("--compile/--no-compile", help="[default: for long runs on a GPU]")
+Compile = Annotated[bool | None, Option("--compile/--no-compile", help="Use torch.compile.")]
+CudaGraphs = Annotated[
+    bool | None, Option("--cuda-graphs", help="On one GPU, replay each step as a CUDA graph.")
 ]
 
 
@@ -54,6 +55,7 @@ def _task_command(task: str, entry: TaskEntry) -> Callable[..., None]:
         patience: int = 5,
         seed: int = 0,
         compile: Compile = None,
+        cuda_graphs: CudaGraphs = None,
         as_json: AsJson = False,
     ) -> None:
         info = structdamage.train_model(
@@ -77,6 +79,7 @@ def _task_command(task: str, entry: TaskEntry) -> Callable[..., None]:
             patience=patience,
             seed=seed,
             compile=compile,
+            cuda_graphs=cuda_graphs,
         )
         if not is_first_process():
             return

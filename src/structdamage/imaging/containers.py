@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -14,6 +15,7 @@ PNG_START = b"\x89PNG\r\n\x1a\n"
 _END_OF_IMAGE = 0xD9
 _START_OF_SCAN = 0xDA
 _QUANTISATION = 0xDB
+_STARTS_OF_FRAME = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
 _APP0 = 0xE0
 _APP1 = 0xE1
 _APP2 = 0xE2
@@ -83,12 +85,29 @@ def jpeg_steps(data: bytes) -> np.ndarray | None:
     return None
 
 
-def jpeg_may_be_turned(data: bytes) -> bool:
-    """Whether there is an EXIF or XMP segment, where an orientation could be."""
-    for marker, _, _ in _jpeg_segments(data):
-        if marker in (_APP1, _START_OF_SCAN):
-            return marker == _APP1
-    return False
+def jpeg_orientation_segments(data: bytes) -> list[bytes]:
+    """The content of those with EXIF or XMP, where an orientation could be."""
+    return [data[start + 4 : end] for marker, start, end in _jpeg_header(data) if marker == _APP1]
+
+
+def jpeg_has_colour(data: bytes) -> bool:
+    frames = (start for marker, start, _ in _jpeg_header(data) if marker in _STARTS_OF_FRAME)
+    return all(data[start + 9] > 1 for start in frames)  # the number of its channels
+
+
+def with_jpeg_profile(data: bytes, *, of: bytes) -> bytes:
+    """A JPEG that starts with its JFIF segment, given the colour profile of another."""
+    profile = [
+        of[start:end]
+        for marker, start, end in _jpeg_header(of)
+        if marker == _APP2 and of.startswith(_JPEG_COLOUR_SEGMENTS[_APP2], start + 4)
+    ]
+    _, _, after_jfif = next(_jpeg_header(data))
+    return b"".join([data[:after_jfif], *profile, data[after_jfif:]])
+
+
+def _jpeg_header(data: bytes) -> Iterator[tuple[int, int, int]]:
+    return takewhile(lambda segment: segment[0] != _START_OF_SCAN, _jpeg_segments(data))
 
 
 def strip_jpeg(data: bytes) -> bytes:

@@ -7,6 +7,7 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from structdamage.imaging.containers import (
     JPEG_END,
     JPEG_START,
     JPEG_START_OF_SCAN,
-    jpeg_may_be_turned,
+    jpeg_orientation_segments,
 )
 from structdamage.imaging.turns import FROM_EXIF, Size, turn_pixels, turn_size
 
@@ -35,8 +36,11 @@ _HEIF_BRANDS = {b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1"}
 _PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
 # simplejpeg's colour space -> Pillow's mode
 _JPEG_MODES = {"Gray": "L", "YCbCr": "RGB", "RGB": "RGB"}
+_JPEG_BLOCKS = {"Gray": (8, 8), "444": (8, 8), "422": (16, 8), "440": (8, 16), "420": (16, 16)}
 _JPEG_REDUCTIONS = (8, 4, 2)
 _JPEG_DAMAGE_SIGNS = ("premature", "huffman", "instead of rst")  # in libjpeg's messages
+_EXIF_START = b"Exif\0\0"
+_XMP_START = b"http://ns.adobe.com/xap/1.0/\0"
 _TIFF_COMPANION = 0b101  # marks a page that is a reduced copy of another, or its transparency
 
 
@@ -48,6 +52,11 @@ class Frame(NamedTuple):
     is_deep_colour: bool  # the file has 16 bits a channel, and `image` 8
     is_rescaled: bool  # those are not the upper 8, so other readers see the file nearly black
     has_more: bool = False  # other pages or frames follow
+
+
+class Reduced(NamedTuple):
+    pixels: np.ndarray
+    full_size_wh: Size
 
 
 class Luma(NamedTuple):
@@ -62,6 +71,7 @@ class Luma(NamedTuple):
     repairs: tuple[str, ...] = ()
     is_deep_colour: bool = False
     has_more_frames: bool = False
+    block_wh: Size | None = None  # of a JPEG that is flawless and of a usual kind
 
     @property
     def size_wh(self) -> Size:
@@ -94,8 +104,44 @@ def decode_upright_luma(data: bytes) -> np.ndarray:
 
 def decode_rgb(data: bytes) -> np.ndarray:
     """Upright 8-bit colour pixels."""
-    image, turn = open_image(data)
-    return turn_pixels(np.asarray(to_8_bits(image).convert("RGB")), turn)
+    return decode_reduced_rgb(data, at_least=None).pixels
+
+
+def decode_reduced_rgb(data: bytes, *, at_least: int | None) -> Reduced:
+    """Like `decode_rgb`, but reduced while its shorter side keeps `at_least` pixels."""
+    stored = _jpeg_rgb(data, at_least) if data.startswith(JPEG_START) else None
+    if stored:
+        turn = jpeg_turn(data)
+    else:
+        image, turn = open_image(data)
+        colour = to_8_bits(image).convert("RGB")
+        reduction = _jpeg_reduction(image.size, at_least)
+        stored = Reduced(np.asarray(colour.reduce(reduction)), image.size)
+    return Reduced(turn_pixels(stored.pixels, turn), turn_size(stored.full_size_wh, turn))
+
+
+def _jpeg_rgb(data: bytes, at_least: int | None) -> Reduced | None:
+    """Pillow's pixels in half its time. None leaves an unusual or damaged file to Pillow."""
+    try:
+        height, width, colour_space, _ = simplejpeg.decode_jpeg_header(data)
+        _check_size((width, height))
+        if colour_space not in _JPEG_MODES:
+            return None
+        reduction = _jpeg_reduction((width, height), at_least)
+        return Reduced(_decode_jpeg(data, "RGB", (width, height), reduction), (width, height))
+    except (ValueError, KeyError):
+        return None
+
+
+def _decode_jpeg(data: bytes, colour_space: str, size_wh: Size, reduction: int) -> np.ndarray:
+    width, height = size_wh
+    return simplejpeg.decode_jpeg(
+        data,
+        colorspace=colour_space,
+        min_height=math.ceil(height / reduction),
+        min_width=math.ceil(width / reduction),
+        min_factor=reduction,
+    )
 
 
 def open_image(data: bytes) -> tuple[Image.Image, int]:
@@ -232,7 +278,7 @@ def _pillow_luma(data: bytes, at_least: int | None) -> Luma:
 def _jpeg_luma(data: bytes, at_least: int | None) -> Luma | None:
     """The fast path. None leaves the unusual kinds of JPEG (CMYK, odd sampling) to Pillow."""
     try:
-        height, width, colour_space, _ = simplejpeg.decode_jpeg_header(data, strict=False)
+        height, width, colour_space, sampling = simplejpeg.decode_jpeg_header(data, strict=False)
     except (ValueError, KeyError):
         return None
     size_wh = (width, height)
@@ -246,13 +292,7 @@ def _jpeg_luma(data: bytes, at_least: int | None) -> Luma | None:
         repairs = ("end-marker-added",)
     try:
         # CMYK is decoded too, only to learn whether it is damaged.
-        pixels = simplejpeg.decode_jpeg(
-            data,
-            colorspace="GRAY" if mode else "CMYK",
-            min_height=math.ceil(height / reduction),
-            min_width=math.ceil(width / reduction),
-            min_factor=reduction,
-        )
+        pixels = _decode_jpeg(data, "GRAY" if mode else "CMYK", size_wh, reduction)
     except ValueError as error:
         if any(sign in str(error).lower() for sign in _JPEG_DAMAGE_SIGNS):
             raise _corrupt(error) from error
@@ -267,6 +307,7 @@ def _jpeg_luma(data: bytes, at_least: int | None) -> Luma | None:
         format="JPEG",
         mode=mode,
         repairs=repairs,
+        block_wh=_JPEG_BLOCKS.get(sampling),
     )
 
 
@@ -280,13 +321,19 @@ def _jpeg_reduction(size_wh: Size, at_least: int | None) -> int:
 
 
 def jpeg_turn(data: bytes) -> int:
-    if not jpeg_may_be_turned(data):
-        return 0
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return _exif_turn(Image.open(io.BytesIO(data), formats=["JPEG"]))
-    except _PILLOW_ERRORS:
-        return 0
+    segments = jpeg_orientation_segments(data)
+    return _turn_in(tuple(segments)) if segments else 0
+
+
+@lru_cache(maxsize=64)  # the tiles of one photo share their metadata, which is slow to parse
+def _turn_in(segments: tuple[bytes, ...]) -> int:
+    image = Image.Image()
+    for content in segments:
+        if content.startswith(_EXIF_START):
+            image.info.setdefault("exif", content)
+        elif content.startswith(_XMP_START):
+            image.info["xmp"] = content.removeprefix(_XMP_START)
+    return _exif_turn(image)
 
 
 def _exif_turn(image: Image.Image) -> int:

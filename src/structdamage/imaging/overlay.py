@@ -37,25 +37,28 @@ PALETTE = _palette()  # RGB, by class id
 
 def tint(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """A copy with each marked pixel blended with the colour of its class."""
-    is_marked = mask > 0
-    blended = 0.4 * pixels[is_marked] + 0.6 * PALETTE[mask[is_marked]]
+    places = np.flatnonzero(mask > 0)  # so that the mask is searched only once
     tinted = pixels.copy()
-    tinted[is_marked] = blended.astype(np.uint8)
+    in_a_row = tinted.reshape(-1, 3)
+    blended = 0.4 * in_a_row[places] + 0.6 * PALETTE[mask.ravel()[places]]
+    in_a_row[places] = blended.astype(np.uint8)
     return tinted
 
 
 def as_layer(mask_png: bytes) -> bytes:
-    """A mask as a PNG to lay over its picture: classes in their colours, on a clear background.
+    """A mask as a PNG to lay over its picture: classes in their colours, on a clear background."""
+    return with_palette(mask_png, _png_chunk(b"tRNS", b"\0"))  # the first colour is clear
 
-    Grey values and palette indices are stored alike, so only the header changes.
-    """
+
+def with_palette(mask_png: bytes, *further_chunks: bytes) -> bytes:
+    """The same values, made visible. Grey and palette indices are stored alike but for the header."""
     signature, size, depth, colour_type, methods = _PNG_HEADER.unpack_from(mask_png)
     if (depth, colour_type) != (8, _PNG_GREY):
         raise ValueError("A mask must be a PNG of 8-bit grey values.")
     chunks = [
         _png_chunk(b"IHDR", size + bytes([depth, _PNG_INDEXED]) + methods),
-        _png_chunk(b"PLTE", PALETTE.tobytes()),
-        _png_chunk(b"tRNS", b"\0"),  # the first colour is clear
+        _png_chunk(b"PLTE", bytes(3) + PALETTE[1:].tobytes()),
+        *further_chunks,
     ]
     return b"".join([signature, *chunks, mask_png[_PNG_HEADER.size :]])
 

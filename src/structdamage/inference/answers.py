@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
-from PIL import Image
 
+from structdamage.ahead import ahead, in_batches
 from structdamage.imaging.turns import Size
 from structdamage.inference.boxes import Detection, detections
-from structdamage.inference.masks import decide_picture, taxonomy_ids
+from structdamage.inference.cracks import FoundCrack
+from structdamage.inference.masks import Decision, decide_pixels, taxonomy_ids, without_specks
+from structdamage.inference.tiles import logit_bands
+from structdamage.models.hardware import helper_threads
 from structdamage.models.network import Predictor
 from structdamage.models.squash import squashed
 
@@ -19,12 +22,17 @@ from structdamage.models.squash import squashed
 class NamedPicture(NamedTuple):
     name: str
     pixels: np.ndarray  # upright RGB
+    full_size_wh: Size | None = None  # if the pixels are reduced
+
+    @property
+    def size_wh(self) -> Size:
+        height, width = self.pixels.shape[:2]
+        return self.full_size_wh or (width, height)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Answer:
-    name: str  # of the picture
-    size_wh: Size
+    picture: NamedPicture
     # Of a classifier
     probabilities: dict[str, float] = field(default_factory=dict)  # by class, in the model's order
     # Of a detector: down to the faintest
@@ -33,6 +41,15 @@ class Answer:
     mask: np.ndarray | None = None  # taxonomy ids
     foreground: np.ndarray | None = None  # the calibrated probability that it is no background
     confidence: np.ndarray | None = None  # that of the class in `mask`
+    cracks: list[FoundCrack] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.picture.name
+
+    @property
+    def size_wh(self) -> Size:
+        return self.picture.size_wh
 
     def likeliest(self) -> tuple[str, float]:
         """A classifier's class, and its probability."""
@@ -40,45 +57,49 @@ class Answer:
 
 
 def classified(predictor: Predictor, pictures: Iterable[NamedPicture]) -> Iterator[Answer]:
-    for name, size_wh, logits in _outputs_for_squares(predictor, pictures):
-        probabilities = dict(zip(predictor.info.classes, logits.softmax(dim=0).tolist()))
-        yield Answer(name=name, size_wh=size_wh, probabilities=probabilities)
+    classes = predictor.info.classes
+    for batch, logits in _outputs_for_squares(predictor, pictures):
+        for picture, values in zip(batch, logits.softmax(dim=1).tolist()):
+            yield Answer(picture=picture, probabilities=dict(zip(classes, values)))
 
 
 def detected(predictor: Predictor, pictures: Iterable[NamedPicture]) -> Iterator[Answer]:
-    for name, size_wh, proposals in _outputs_for_squares(predictor, pictures):
-        boxes = detections(proposals, info=predictor.info, size_wh=size_wh)
-        yield Answer(name=name, size_wh=size_wh, boxes=boxes)
+    for batch, outputs in _outputs_for_squares(predictor, pictures):
+        for picture, proposals in zip(batch, outputs):
+            boxes = detections(proposals, info=predictor.info, size_wh=picture.size_wh)
+            yield Answer(picture=picture, boxes=boxes)
+
+
+def segmented(predictor: Predictor, pictures: Iterable[NamedPicture]) -> Iterator[Answer]:
+    info = predictor.info
+    class_ids = taxonomy_ids(info.classes)
+
+    def finish(decided: tuple[NamedPicture, Decision]) -> Answer:
+        picture, decision = decided
+        cracks = without_specks(decision, info)
+        return Answer(
+            picture=picture,
+            mask=cv2.LUT(decision.class_numbers, class_ids),
+            foreground=decision.foreground,
+            confidence=decision.confidence,
+            cracks=cracks,
+        )
+
+    decided = (
+        (picture, decide_pixels(logit_bands(predictor, picture.pixels), info))
+        for picture in pictures
+    )
+    return ahead(finish, decided, threads=helper_threads())
 
 
 def _outputs_for_squares(
     predictor: Predictor, pictures: Iterable[NamedPicture]
-) -> Iterator[tuple[str, Size, torch.Tensor]]:
+) -> Iterator[tuple[list[NamedPicture], torch.Tensor]]:
     side_px = predictor.info.image_size
-    # Squashed as they come, so that only one picture at a time is held at full size.
-    small_pictures = (
-        (name, _size_wh(pixels), squashed(Image.fromarray(pixels), side_px))
-        for name, pixels in pictures
-    )
-    while batch := list(islice(small_pictures, predictor.batch_size(side_px**2))):
-        names, sizes_wh, squares = zip(*batch)
-        outputs = predictor.logits(torch.from_numpy(np.stack(squares))).cpu()
-        yield from zip(names, sizes_wh, outputs)
 
+    def squash(batch: list[NamedPicture]) -> tuple[list[NamedPicture], np.ndarray]:
+        return batch, np.stack([squashed(picture.pixels, side_px) for picture in batch])
 
-def segmented(predictor: Predictor, pictures: Iterable[NamedPicture]) -> Iterator[Answer]:
-    class_ids = taxonomy_ids(predictor.info.classes)
-    for name, pixels in pictures:
-        decision = decide_picture(predictor, pixels)
-        yield Answer(
-            name=name,
-            size_wh=_size_wh(pixels),
-            mask=class_ids[decision.class_numbers],
-            foreground=decision.foreground,
-            confidence=decision.confidence,
-        )
-
-
-def _size_wh(pixels: np.ndarray) -> Size:
-    height, width = pixels.shape[:2]
-    return width, height
+    batches = in_batches(pictures, predictor.batch_size(side_px**2))
+    for batch, squares in ahead(squash, batches, threads=min(helper_threads(), 4)):
+        yield batch, predictor.logits(torch.from_numpy(squares)).cpu()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torchvision.ops import batched_nms, box_iou
+from torchvision.ops import box_iou, nms
 
 from structdamage.imaging.turns import Size
 from structdamage.models.info import ModelInfo
@@ -26,29 +26,32 @@ class Detection(NamedTuple):
 
 def detections(proposals: torch.Tensor, *, info: ModelInfo, size_wh: Size) -> list[Detection]:
     """The surest first, down to the faintest. `proposals` are a detector's, for one picture."""
-    class_count = len(info.classes)
-    all_scores = proposals[:, 4:].sigmoid().flatten()
-    scores, places = all_scores.topk(min(_MOST_PROPOSALS, len(all_scores)))
-    corners = proposals[places // class_count, :4].clamp(0, 1)
-    is_usable = (scores > _FAINTEST) & (corners[:, 2:] > corners[:, :2]).all(dim=1)
-    scores = scores[is_usable]
-    corners = corners[is_usable]
-    numbers = places[is_usable] % class_count
-
-    families = torch.tensor(_families(info.classes))[numbers]
-    kept = batched_nms(corners, scores, families, _SAME_OBJECT_IOU)[:MOST_BOXES]
-    # The proposals that a box displaces err in different ways, so their mean is nearer the truth.
-    overlaps = box_iou(corners[kept], corners)
-    agree = (overlaps > _SAME_OBJECT_IOU) & (numbers[kept, None] == numbers)
-    votes = agree * overlaps * scores**2
-    corners_px = (votes @ corners / votes.sum(dim=1, keepdim=True)).numpy() * np.tile(size_wh, 2)
+    corners, scores, numbers = best_boxes(proposals, info.classes)
+    corners_px = corners.numpy() * np.tile(size_wh, 2)
     boxes_px = np.hstack([corners_px[:, :2], corners_px[:, 2:] - corners_px[:, :2]])
     return [
         Detection(label=info.classes[number], confidence=score, xywh_px=tuple(box))
-        for number, score, box in zip(
-            numbers[kept].tolist(), scores[kept].tolist(), boxes_px.tolist()
-        )
+        for number, score, box in zip(numbers.tolist(), scores.tolist(), boxes_px.tolist())
     ]
+
+
+def best_boxes(proposals: torch.Tensor, classes: Sequence[str]) -> tuple[torch.Tensor, ...]:
+    """Their corners from 0 to 1, their scores and their class numbers. ONNX exports this too."""
+    all_scores = proposals[:, 4:].sigmoid().flatten()
+    scores, places = all_scores.topk(min(_MOST_PROPOSALS, len(all_scores)))
+    corners = proposals[places // len(classes), :4].clamp(0, 1)
+    numbers = places % len(classes)
+    scores = scores * (corners[:, 2:] - corners[:, :2]).amin(dim=1).gt(0)
+
+    # Each family lies in a square of its own, so that it displaces no box of another.
+    apart = corners + 2 * torch.tensor(_families(classes))[numbers, None]
+    kept = nms(apart, scores, _SAME_OBJECT_IOU)
+    kept = kept[(scores[kept] > _FAINTEST) & (torch.ones_like(kept).cumsum(dim=0) <= MOST_BOXES)]
+    # The proposals that a box displaces err in different ways, so their mean is nearer the truth.
+    overlaps = box_iou(corners[kept], corners)
+    agree = (overlaps > _SAME_OBJECT_IOU) & (numbers[kept, None] == numbers)
+    votes = torch.where(agree, overlaps * scores**2, 0)
+    return votes @ corners / votes.sum(dim=1, keepdim=True), scores[kept], numbers[kept]
 
 
 def reported(found: Sequence[Detection], info: ModelInfo) -> list[Detection]:

@@ -17,7 +17,7 @@ class FoundCrack(NamedTuple):
 
 def join_fragments(is_crack: np.ndarray) -> list[np.ndarray]:
     """The places of each crack's pixels, in the flattened mask of 0 and 1."""
-    places = np.flatnonzero(is_crack)
+    places = np.flatnonzero(is_crack.view(bool))  # several times faster than on bytes
     if not len(places):
         return []
     reach = cv2.dilate(is_crack, np.ones((GAP_PX, GAP_PX), np.uint8))

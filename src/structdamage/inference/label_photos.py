@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from structdamage.inference.answers import Answer, NamedPicture, classified
+from structdamage.inference.answers import Answer, classified
 from structdamage.inference.predict import Findings, PredictionRequest
 from structdamage.models.network import Predictor
 
 
 def label_photos(predictor: Predictor, request: PredictionRequest) -> Findings:
-    pictures = (NamedPicture(photo.path, pixels) for photo, pixels in request.decoded())
+    pictures = request.pictures(squashed_to_px=predictor.info.image_size)
     return Findings(photos=[_photo_line(answer) for answer in classified(predictor, pictures)])
 
 

@@ -1,43 +1,59 @@
 """A mask, an overlay and crack measurements for each photo."""
 
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator
 from typing import Any
 
-import cv2
 import numpy as np
-from PIL import Image
+import simplejpeg
 
-from structdamage.builders.files.photos import Photo
-from structdamage.imaging.overlay import PALETTE, tint
-from structdamage.inference.masks import cracks_in, decide_picture, taxonomy_ids
+from structdamage.ahead import ahead
+from structdamage.imaging.encode import encode_png
+from structdamage.imaging.overlay import tint, with_palette
+from structdamage.inference.answers import Answer, segmented
 from structdamage.inference.measure import MIN_AREA_PX, Crack, measure_joined
 from structdamage.inference.predict import Findings, PredictionRequest
 from structdamage.inference.tables import write_table
+from structdamage.models.hardware import helper_threads
 from structdamage.models.network import Predictor
 from structdamage.taxonomy import IDS
 
 
 def mask_photos(predictor: Predictor, request: PredictionRequest) -> Findings:
     request.refuse_namesakes(would_give="the mask {}.png")
-    findings = Findings()
-    for photo, pixels in request.decoded():
-        decision = decide_picture(predictor, pixels)
-        mask = cv2.LUT(decision.class_numbers, taxonomy_ids(predictor.info.classes))
-        name = _mask_name(photo)
-        _write_mask(mask, request.folder / name)
-        _write_overlay(pixels, mask, request.folder / "overlays" / name.with_suffix(".jpg"))
+    classes = predictor.info.classes
 
-        cracks = cracks_in(decision, predictor.info)
-        cracks = [crack for crack in cracks if len(crack.places) >= MIN_AREA_PX]
-        for number, crack in enumerate(cracks, start=1):
-            measured = measure_joined(crack.places, picture_width=mask.shape[1])
-            line = {"file": photo.path, "crack": number, **_sizes(measured, request)}
-            line |= {"confidence": crack.confidence, "fragments": measured.fragments}
-            findings.cracks.append(line)
-        areas = {f"{kind}_px": int((mask == IDS[kind]).sum()) for kind in predictor.info.classes}
-        findings.photos.append({"file": photo.path, "cracks": len(cracks), **areas})
+    def write_and_measure(answer: Answer) -> Findings:
+        picture, mask = answer.picture, answer.mask
+        assert mask is not None
+        request.file_for(picture, suffix=".png").write_bytes(with_palette(encode_png(mask)))
+        overlay = simplejpeg.encode_jpeg(tint(picture.pixels, mask), 90, colorsubsampling="420")
+        request.file_for(picture, within="overlays", suffix=".jpg").write_bytes(overlay)
+        cracks = list(_crack_lines(answer, request))
+        areas = {f"{name}_px": int(np.count_nonzero(mask == IDS[name])) for name in classes}
+        return Findings(
+            photos=[{"file": answer.name, "cracks": len(cracks), **areas}], cracks=cracks
+        )
+
+    findings = Findings()
+    answers = segmented(predictor, request.pictures())
+    for own in ahead(write_and_measure, answers, threads=helper_threads()):
+        findings.photos += own.photos
+        findings.cracks += own.cracks
     write_table(request.folder / "cracks.csv", findings.cracks, header_if_empty=["file", "crack"])
     return findings
+
+
+def _crack_lines(answer: Answer, request: PredictionRequest) -> Iterator[dict[str, Any]]:
+    cracks = [crack for crack in answer.cracks if len(crack.places) >= MIN_AREA_PX]
+    for number, crack in enumerate(cracks, start=1):
+        measured = measure_joined(crack.places, picture_width=answer.size_wh[0])
+        yield {
+            "file": answer.name,
+            "crack": number,
+            **_sizes(measured, request),
+            "confidence": crack.confidence,
+            "fragments": measured.fragments,
+        }
 
 
 def _sizes(crack: Crack, request: PredictionRequest) -> dict[str, Any]:
@@ -62,21 +78,3 @@ def _sizes(crack: Crack, request: PredictionRequest) -> dict[str, Any]:
         # Rounded, or 3 px of 0.1 mm would be over a limit of 0.3 mm.
         "over_limit": round(max_width_mm, 9) > request.width_limit_mm,
     }
-
-
-def _mask_name(photo: Photo) -> PurePosixPath:
-    return PurePosixPath(photo.relative).with_suffix(".png")
-
-
-def _write_mask(mask: np.ndarray, path: Path) -> None:
-    """The mask holds taxonomy ids; its palette only makes them visible."""
-    image = Image.fromarray(mask)
-    black = bytes(3)
-    image.putpalette(black + PALETTE[1:].tobytes())
-    path.parent.mkdir(parents=True, exist_ok=True)
-    image.save(path, compress_level=1)
-
-
-def _write_overlay(pixels: np.ndarray, mask: np.ndarray, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(tint(pixels, mask)).save(path, quality=90)

@@ -48,38 +48,46 @@ def decide(logits: torch.Tensor, info: ModelInfo, known: list[bool] | None = Non
     logits = logits / info.temperature
     if known:
         logits = fold_unknown(logits[None], torch.tensor([known], device=logits.device))[0]
-    probabilities = logits.softmax(dim=0)
-    if info.threshold is None:
+    return Decision(*(each.cpu().numpy() for each in decide_on_device(logits, info.threshold)))
+
+
+def decide_on_device(logits: torch.Tensor, threshold: float | None) -> tuple[torch.Tensor, ...]:
+    """The fields of a `Decision`, for calibrated logits."""
+    if len(logits) > 2:
+        probabilities = logits.softmax(dim=0)
         confidence, chosen = probabilities.max(dim=0)
-    else:
-        chosen = probabilities[1] > info.threshold
-        confidence = torch.where(chosen, probabilities[1], probabilities[0])
-    return Decision(
-        class_numbers=chosen.byte().cpu().numpy(),
-        confidence=confidence.cpu().numpy(),
-        foreground=(1 - probabilities[0]).cpu().numpy(),
-    )
+        return chosen.byte(), confidence, 1 - probabilities[0]
+    foreground = (logits[1] - logits[0]).sigmoid()  # the same as a softmax, in a third of its time
+    chosen = foreground > (threshold or 0.5)
+    return chosen.byte(), torch.where(chosen, foreground, 1 - foreground), foreground
 
 
-def decide_picture(
-    predictor: Predictor, pixels: np.ndarray, known: list[bool] | None = None
-) -> Decision:
-    return decide_bands(logit_bands(predictor, pixels), predictor.info, known)
-
-
-def decide_bands(
+def decide_pixels(
     bands: Iterable[torch.Tensor], info: ModelInfo, known: list[bool] | None = None
 ) -> Decision:
-    """For the logits of one picture, from the top down. Specks become background."""
+    """For the logits of one picture, from the top down. It still has its specks."""
     decided = [decide(logits, info, known) for logits in bands]
-    decision = Decision(*(np.concatenate(parts) for parts in zip(*decided)))
-    if not info.least_confidence:
-        return decision
+    return Decision(*(np.concatenate(parts) for parts in zip(*decided)))
+
+
+def without_specks(decision: Decision, info: ModelInfo) -> list[FoundCrack]:
+    """Makes them background in `decision`, and returns the other cracks."""
+    kept = []
     for crack in cracks_in(decision, info):
-        if crack.confidence < info.least_confidence:
+        if crack.confidence >= (info.least_confidence or 0):
+            kept.append(crack)
+        else:
             decision.class_numbers.flat[crack.places] = 0
             decision.confidence.flat[crack.places] = 1 - decision.foreground.flat[crack.places]
-    return decision
+    return kept
+
+
+def all_cracks(
+    predictor: Predictor, pixels: np.ndarray, known: list[bool] | None = None
+) -> list[FoundCrack]:
+    """With the specks."""
+    info = predictor.info
+    return cracks_in(decide_pixels(logit_bands(predictor, pixels), info, known), info)
 
 
 def cracks_in(decision: Decision, info: ModelInfo) -> list[FoundCrack]:
@@ -89,8 +97,9 @@ def cracks_in(decision: Decision, info: ModelInfo) -> list[FoundCrack]:
 
 def predict_mask(predictor: Predictor, pixels: np.ndarray) -> np.ndarray:
     """The taxonomy id of each pixel."""
-    class_numbers = decide_picture(predictor, pixels).class_numbers
-    return cv2.LUT(class_numbers, taxonomy_ids(predictor.info.classes))
+    decision = decide_pixels(logit_bands(predictor, pixels), predictor.info)
+    without_specks(decision, predictor.info)
+    return cv2.LUT(decision.class_numbers, taxonomy_ids(predictor.info.classes))
 
 
 def taxonomy_ids(classes: Sequence[str]) -> np.ndarray:

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.figure import Figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _DPI = 120
 
@@ -18,7 +21,7 @@ def plot_confusion(matrix: np.ndarray, classes: Sequence[str], path: Path) -> No
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
 
     side_inches = min(20, 2.5 + 0.6 * len(names))
-    figure = Figure((side_inches, side_inches), layout="constrained")
+    figure = _figure(side_inches, side_inches)
     axes = figure.subplots()
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for (row, column), count in np.ndenumerate(matrix):
@@ -32,7 +35,7 @@ def plot_confusion(matrix: np.ndarray, classes: Sequence[str], path: Path) -> No
 
 def plot_reliability(calibration: np.ndarray, path: Path) -> None:
     """`calibration` is laid out as in `MaskCounts`."""
-    figure = Figure((4.5, 4.5), layout="constrained")
+    figure = _figure(4.5, 4.5)
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], ":", color="grey")
     for name, bins in zip(("All pixels", "Within 2 px of an object"), calibration):
@@ -45,13 +48,29 @@ def plot_reliability(calibration: np.ndarray, path: Path) -> None:
 
 
 def plot_curves(
-    *, x_name: str, x: Sequence[float], curves: Mapping[str, Sequence[float]], path: Path
+    *,
+    x_name: str,
+    x: Sequence[float],
+    panels: Mapping[str, Mapping[str, Sequence[float | None]]],
+    onset: float | None = None,
+    path: Path,
 ) -> None:
-    """One panel for each curve, over a shared horizontal axis."""
-    figure = Figure((7, 2.2 * len(curves)), layout="constrained")
-    panels = figure.subplots(len(curves), sharex=True, squeeze=False)[:, 0]
-    for axes, (name, values) in zip(panels, curves.items()):
-        axes.plot(x, values, ".-")
-        axes.set(ylabel=name, ylim=(0, None))
-    panels[-1].set_xlabel(x_name)
+    """Panels of named curves, over a shared horizontal axis. A curve may lack some values."""
+    figure = _figure(7, 0.6 + 2.2 * len(panels))
+    all_axes = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    for axes, (size, curves) in zip(all_axes, panels.items()):
+        for name, values in curves.items():
+            known = [(at, value) for at, value in zip(x, values) if value is not None]
+            axes.plot(*zip(*known), ".-", label=name)
+        if onset is not None:
+            axes.axvline(onset, color="grey", linestyle=":", label="onset")
+        axes.set_ylabel(size.replace("$", r"\$"))
+        axes.legend()
+    all_axes[-1].set_xlabel(x_name)
     figure.savefig(path, dpi=_DPI)
+
+
+def _figure(width_inches: float, height_inches: float) -> "Figure":
+    from matplotlib.figure import Figure  # slow to import, and `predict` plots nothing
+
+    return Figure((width_inches, height_inches), layout="constrained")

@@ -1,10 +1,7 @@
 """Classification metrics. They are our own, so that `evaluate` needs no network for them."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import datasets
-import evaluate
 import numpy as np
 
 _RESAMPLES = 1000
@@ -69,19 +66,3 @@ def intervals(
         name: np.percentile([scores[name] for scores in resamples], [2.5, 97.5]).tolist()
         for name in resamples[0]
     }
-
-
-class Classification(evaluate.Metric):
-    """`summary`, as a metric of the `evaluate` library."""
-
-    def _info(self) -> evaluate.MetricInfo:
-        features = {"predictions": datasets.Value("int32"), "references": datasets.Value("int32")}
-        return evaluate.MetricInfo(
-            description="Accuracy, Cohen's kappa, and macro and weighted precision, recall and F1.",
-            citation="",
-            features=datasets.Features(features),
-        )
-
-    def _compute(self, predictions: Any, references: Any) -> dict[str, float]:
-        class_count = max(*predictions, *references) + 1
-        return summary(confusion(references, predictions, class_count))

@@ -12,12 +12,15 @@ import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object, parse_flag_from_env
 
+from structdamage.workers import available_cores
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 # Options of glibc's mallopt
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
+_MOST_HELPERS = 8  # each holds a photo and its masks
 _KEPT_BYTES = 1 << 30
 # Processes wait for each other while one downloads or decodes a whole dataset, and NCCL gives up
 # after 10 minutes by default. If a process dies, the launcher ends the others anyway.
@@ -89,6 +92,12 @@ def why_not_compile() -> str | None:
 
 def _doubled(values: torch.Tensor) -> torch.Tensor:
     return values * 2
+
+
+def helper_threads() -> int:
+    """For decoding and writing beside a network. On a processor, the network needs the cores."""
+    cores = max(1, available_cores() // processes().num_processes)
+    return max(1, cores // 4) if on_cpu() else min(cores, _MOST_HELPERS)
 
 
 def memory_layout(device: torch.device) -> torch.memory_format:

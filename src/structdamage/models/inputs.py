@@ -1,6 +1,7 @@
 """From pictures to a network's input, in the same way for training and for prediction."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import torch
 
@@ -14,6 +15,13 @@ def as_floats(pictures: torch.Tensor) -> torch.Tensor:
 
 def normalise(pictures: torch.Tensor, mean: Sequence[float], std: Sequence[float]) -> torch.Tensor:
     """In place, from 0-255."""
-    shift = pictures.new_tensor(mean)[:, None, None] * 255
-    scale = pictures.new_tensor(std)[:, None, None] * 255
+    shift, scale = _in_levels(tuple(mean), tuple(std), pictures.device)
     return pictures.sub_(shift).div_(scale).contiguous(memory_format=memory_layout(pictures.device))
+
+
+@cache
+def _in_levels(
+    mean: tuple[float, ...], std: tuple[float, ...], device: torch.device
+) -> torch.Tensor:
+    """Kept, since a copy to a GPU waits for all that it has yet to do."""
+    return torch.tensor([mean, std], device=device)[:, :, None, None] * 255

@@ -23,6 +23,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     patience: Count = 5  # validations without progress
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     compile: bool | None = None
+    cuda_graphs: bool | None = None
 
     def settings(self) -> dict[str, Any]:
         """The fields that are not None."""

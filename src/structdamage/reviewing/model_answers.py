@@ -11,6 +11,7 @@ from structdamage.imaging.decode import decode_rgb
 from structdamage.inference.answers import Answer, NamedPicture
 from structdamage.inference.boxes import least_confidence
 from structdamage.models.checkpoint import Checkpoint
+from structdamage.models.squash import decode_to_squash
 from structdamage.reviewing.classes.questions import DAMAGED
 from structdamage.reviewing.drawings.grid import grid_size
 from structdamage.reviewing.rows import Files, Row, files_of
@@ -28,8 +29,14 @@ class LoadedModel:
 
     def answers(self, rows: list[Row]) -> Iterator[tuple[Files, Answer]]:
         all_files, again = tee(files_of(self._dataset, rows))
-        pictures = (NamedPicture(files.row.id, decode_rgb(files.image)) for files in again)
-        return zip(all_files, self._task.answer(self._predictor, pictures))
+        return zip(all_files, self._task.answer(self._predictor, map(self._picture, again)))
+
+    def _picture(self, files: Files) -> NamedPicture:
+        if not self._task.squashes:
+            return NamedPicture(files.row.id, decode_rgb(files.image))
+        return NamedPicture(
+            files.row.id, *decode_to_squash(files.image, self._predictor.info.image_size)
+        )
 
     def evidence_from_pixels(self, rows: list[Row]) -> Iterator[tuple[Files, np.ndarray]]:
         """A segmenter's probability of damage, at its highest in each cell of the row's grid."""

@@ -12,7 +12,7 @@ from scipy.special import logit
 
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
-from structdamage.extras import needing_training_extra
+from structdamage.extras import needing_extra
 from structdamage.models.checkpoint import WEIGHTS, Checkpoint
 from structdamage.progress import track
 from structdamage.reviewing.classes import questions
@@ -74,7 +74,7 @@ class ModelCheck:
 
     @cached_property
     def _model(self) -> "LoadedModel":
-        with needing_training_extra():
+        with needing_extra("train"):
             from structdamage.reviewing.model_answers import LoadedModel
 
         return LoadedModel(self._checkpoint, self._dataset)

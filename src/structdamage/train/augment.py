@@ -4,6 +4,7 @@ But for `flip`, all take and give floats from 0 to 255 of shape (batch, 3, heigh
 """
 
 import math
+from functools import cache
 
 import torch
 from torch.nn import functional
@@ -12,6 +13,12 @@ _LUMA = (0.299, 0.587, 0.114)
 _MAX_ROTATION = math.radians(70)
 # The bits of a turn's number
 _UPSIDE_DOWN, _MIRRORED, _TRANSPOSED = 1, 2, 4
+
+
+@cache
+def _luma(device: torch.device) -> torch.Tensor:
+    """Kept, since a copy to a GPU waits for all that it has yet to do."""
+    return torch.tensor(_LUMA, device=device)
 
 
 def _uniform(
@@ -88,7 +95,7 @@ def recolour(pictures: torch.Tensor) -> torch.Tensor:
     contrast = _uniform(pictures, 0.75, 1.25, shape=(1, 1))
 
     identity = torch.eye(3, device=pictures.device)
-    to_grey = pictures.new_tensor(_LUMA).expand(3, 3)
+    to_grey = _luma(pictures.device).expand(3, 3)
     around_grey = (identity.roll(1, dims=0) - identity.roll(-1, dims=0)) / math.sqrt(3)
     hue_rotation = hue.cos() * identity + hue.sin() * around_grey
     matrix = to_grey + saturation * hue_rotation @ (identity - to_grey)

@@ -4,15 +4,13 @@ The cache is keyed by the code of this module and of those that it imports, so i
 else. Workers import it too, and start much sooner without torch.
 """
 
-import io
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from structdamage.imaging.decode import decode_rgb, to_8_bits
+from structdamage.imaging.decode import decode_rgb
 from structdamage.imaging.encode import decode_png
-from structdamage.models.squash import squashed
+from structdamage.models.squash import decode_to_squash, squashed
 from structdamage.taxonomy import BACKGROUND, IGNORE
 
 ANCHORS = 64  # points on a mask's objects, around which crops are taken
@@ -21,9 +19,7 @@ FILE_LENGTH = np.dtype("<i8")
 
 
 def square(row: dict[str, Any], side_px: int) -> list[np.ndarray]:
-    image = Image.open(io.BytesIO(row["image"]["bytes"]))
-    image.draft(None, (2 * side_px, 2 * side_px))  # a large JPEG decodes faster at a reduced size
-    return [squashed(to_8_bits(image).convert("RGB"), side_px)]
+    return [squashed(decode_to_squash(row["image"]["bytes"], side_px).pixels, side_px)]
 
 
 def whole_with_mask(row: dict[str, Any]) -> list[np.ndarray]:

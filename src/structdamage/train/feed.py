@@ -1,15 +1,15 @@
 """Batches that are ready before they are needed, and that depend only on the seed and the step."""
 
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
 import torch
 
+from structdamage.ahead import ahead
+from structdamage.models.hardware import helper_threads
 from structdamage.models.network import Predictor
 
 T = TypeVar("T")
@@ -62,7 +62,7 @@ class Sampler:
 def prefetched(
     load: Callable[[T], Arrays], items: Iterable[T], device: torch.device
 ) -> Iterator[Batch]:
-    """A batch for each item. Reading releases the interpreter's lock, so threads are enough."""
+    """A batch for each item."""
     is_cuda = device.type == "cuda"
 
     def read(item: T) -> Batch:
@@ -71,15 +71,5 @@ def prefetched(
             return {name: tensor.pin_memory() for name, tensor in batch.items()}
         return batch
 
-    def moved(future: Future[Batch]) -> Batch:
-        batch = future.result()
-        return {name: tensor.to(device, non_blocking=is_cuda) for name, tensor in batch.items()}
-
-    threads = 1 if device.type == "cpu" else 4
-    with ThreadPoolExecutor(threads) as pool:
-        ahead: deque[Future[Batch]] = deque()
-        for item in items:
-            ahead.append(pool.submit(read, item))
-            if len(ahead) > 2 * threads:
-                yield moved(ahead.popleft())
-        yield from map(moved, ahead)
+    for batch in ahead(read, items, threads=helper_threads()):
+        yield {name: tensor.to(device, non_blocking=is_cuda) for name, tensor in batch.items()}

@@ -3,23 +3,24 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator, AutocastKwargs, DistributedDataParallelKwargs
 
 from structdamage.errors import UserError
-from structdamage.models.hardware import on_cpu, on_device, precision, processes, why_not_compile
+from structdamage.models.hardware import on_cpu, on_device, precision, processes
 from structdamage.models.info import ModelInfo
 from structdamage.models.network import Predictor
 from structdamage.progress import track
 from structdamage.storage import whole_file
 from structdamage.train.averaging import Average
 from structdamage.train.feed import Arrays, Batch, Sampler, prefetched
+from structdamage.train.graphs import Replayed
 from structdamage.train.selection import Selection
 from structdamage.train.task import Task
 
@@ -27,7 +28,6 @@ STATE = "training-state.pt"
 STATE_VERSION = 2  # a run cannot be resumed by a loop that trains in another way
 _WEIGHT_DECAY = 0.01
 _WARM_UP_SHARE = 0.05  # of the steps
-_COMPILE_FROM_STEPS = 5000  # compiling takes about a minute
 log = logging.getLogger(__name__)
 
 
@@ -77,13 +77,15 @@ class Trainer:
         self._runner, self._optimizer = self._accelerator.prepare(self._model, optimizer)
         is_cuda = self._accelerator.device.type == "cuda"
         torch.backends.cudnn.benchmark = is_cuda
-        is_worth_compiling = is_cuda and self._steps >= _COMPILE_FROM_STEPS
-        if recipe.compile or (recipe.compile is None and is_worth_compiling):
-            self._runner = _compiled_if_possible(self._runner)
+        if recipe.compile:
+            self._runner = torch.compile(self._runner)
+        self._learn: Callable[[Batch], torch.Tensor] = self._plain_step
 
     def fit(self, out: Path) -> int:
         """Leaves the best weights in the model, calibrated, and returns the step that gave them."""
         progress = self._resume(out / STATE)
+        if self._info.recipe.cuda_graphs:
+            self.replay_steps()
         while progress.step < self._steps and progress.stale < self._info.recipe.patience:
             stop = min(progress.step + self._validate_every, self._steps)
             loss = self._train(progress.step, stop)
@@ -97,10 +99,19 @@ class Trainer:
         self._accelerator.unwrap_model(self._model, keep_fp32_wrapper=False)
         self._model.load_state_dict(progress.best)
         self._accelerator.free_memory()
-        self._optimizer.state.clear()  # the trainer lives on for its cache
+        # The trainer lives on for its cache.
+        self._optimizer.state.clear()
+        self._learn = self._plain_step
         if self._validation:
             self._task.calibrate(Predictor(self._model, self._info), self.cache, self._validation)
         return progress.best_step
+
+    def replay_steps(self) -> None:
+        """From now on. Resuming comes first, or it would put the optimiser's settings back."""
+        for group in self._optimizer.param_groups:
+            group["capturable"] = True
+            group["lr"] = torch.tensor(float(group["lr"]), device=self._accelerator.device)
+        self._learn = Replayed(self._plain_step)
 
     def batches(self, start: int, stop: int) -> Iterator[Batch]:
         """Those of these steps: augmented, on the device."""
@@ -125,14 +136,22 @@ class Trainer:
         warm_up = min(1, (number + 1) / (_WARM_UP_SHARE * self._steps))
         cosine = (1 + math.cos(math.pi * number / self._steps)) / 2
         for group in self._optimizer.param_groups:
-            group["lr"] = self._peak_learning_rate * group["share"] * warm_up * cosine
+            rate = self._peak_learning_rate * group["share"] * warm_up * cosine
+            if isinstance(group["lr"], torch.Tensor):
+                group["lr"].fill_(rate)  # a graph would keep a plain number for ever
+            else:
+                group["lr"] = rate
+        loss = self._learn(batch)
+        self._average.update(number)
+        return loss
+
+    def _plain_step(self, batch: Batch) -> torch.Tensor:
         loss = self._task.loss(self._runner, batch, self._info)
         self._accelerator.backward(loss)
         if self._task.gradient_limit:
             self._accelerator.clip_grad_norm_(self._model.parameters(), self._task.gradient_limit)
         self._optimizer.step()
         self._optimizer.zero_grad()
-        self._average.update(number)
         return loss.detach()
 
     def _train(self, start: int, stop: int) -> float:
@@ -167,12 +186,12 @@ class Trainer:
         progress.step = step
         if score is None or score > progress.best_score:
             progress.stale = 0
+            progress.best_score = score or 0.0
         else:
             progress.stale += 1
-            if score < progress.best_score:
+            if score < progress.best_score - self._task.score_noise:
                 return
         progress.best_step = step
-        progress.best_score = score or 0.0
         weights = self._average.module.state_dict()
         progress.best = {name: tensor.to("cpu", copy=True) for name, tensor in weights.items()}
 
@@ -211,16 +230,11 @@ def _accelerator() -> Accelerator:
         cpu=on_cpu(),
         mixed_precision=precision(),
         # Validation runs on unequal shares, so a forward pass must not talk to other processes.
-        kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],
+        kwargs_handlers=[
+            DistributedDataParallelKwargs(broadcast_buffers=False),
+            AutocastKwargs(cache_enabled=False),  # a graph cannot record that cache
+        ],
     )
-
-
-def _compiled_if_possible(runner: Any) -> Any:
-    problem = why_not_compile()
-    if problem:
-        log.info(f"Training without torch.compile, which fails here ({problem}).")
-        return runner
-    return torch.compile(runner)
 
 
 def _optimizer(

@@ -14,7 +14,7 @@ from structdamage.errors import UserError
 from structdamage.licenses.terms import Terms, combine
 from structdamage.models.backbones import downloading_weights, starting_point
 from structdamage.models.checkpoint import Checkpoint, is_checkpoint
-from structdamage.models.hardware import why_not_compile
+from structdamage.models.hardware import precision, processes, why_not_compile
 from structdamage.models.info import Credit, ModelInfo, PrivateNames, model_allows
 from structdamage.models.presets import Preset
 from structdamage.models.recipe import Recipe
@@ -65,7 +65,9 @@ def make_plan(task: Task[Any, Any], asked: Recipe, *, use: str | None = None) ->
         name = parent.info.architecture
         defaults = replace(defaults, image_size=parent.info.image_size)
     preset = task.preset(name)
-    defaults = replace(defaults, learning_rate=preset.learning_rate or preset.backbone.learning_rate)
+    defaults = replace(
+        defaults, learning_rate=preset.learning_rate or preset.backbone.learning_rate
+    )
     recipe = replace(asked.filled_from(defaults), model=preset.name).validated()
     task.check_recipe(recipe)
     if recipe.compile and why_not_compile():
@@ -73,9 +75,26 @@ def make_plan(task: Task[Any, Any], asked: Recipe, *, use: str | None = None) ->
             f"torch.compile fails here ({why_not_compile()}). Install a C compiler, or leave out"
             " --compile."
         )
+    if recipe.cuda_graphs:
+        _require_replayable(task, preset, recipe)
     start = _from_checkpoint(parent) if parent else _from_preset(preset, recipe)
     require_use(start.credits, use)
     return Plan(task=task, recipe=recipe, preset=preset, parent=parent, start=start, use=use)
+
+
+def _require_replayable(task: Task[Any, Any], preset: Preset, recipe: Recipe) -> None:
+    state = processes()
+    problem = None
+    if not task.can_replay(preset):
+        problem = f"{preset.name} cannot be replayed"
+    elif recipe.compile:
+        problem = "it does not go with --compile"
+    elif state.device.type != "cuda" or state.num_processes > 1:
+        problem = "it needs a single process on an NVIDIA GPU"
+    elif precision() == "fp16":
+        problem = "it needs a GPU that has bfloat16"
+    if problem:
+        raise UserError(f"Leave out --cuda-graphs: {problem}.")
 
 
 def require_use(credits: Iterable[Credit], use: str | None) -> None:

@@ -1,15 +1,11 @@
-"""Use a trained model on a user's own photos, frames and video."""
+"""Use a trained model on a user's own photos."""
 
-import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
 from structdamage.builders.files.photos import find_photos
-from structdamage.errors import UserError, suggest
-from structdamage.inference.answers import NamedPicture
-from structdamage.inference.evolve import Growth, follow_cracks, growth_table, write_growth
-from structdamage.inference.frames import open_recording
+from structdamage.errors import UserError, require_positive, suggest
 from structdamage.inference.predict import PredictionRequest, Predictions
 from structdamage.inference.tables import Table
 from structdamage.models.checkpoint import Checkpoint
@@ -56,8 +52,8 @@ def predict(
             two photos would give one file, a number is out of range, a format is given a scale,
             or a classifier a threshold.
     """
-    _require_positive("--mm-per-px", mm_per_px)
-    _require_positive("--width-limit", width_limit_mm)
+    require_positive("--mm-per-px", mm_per_px)
+    require_positive("--width-limit", width_limit_mm)
     if format is not None and format not in WRITERS:
         raise UserError(f"There is no format {format!r}. {suggest(format, WRITERS)}")
     if format and mm_per_px:
@@ -110,7 +106,9 @@ def _prelabel(
 ) -> Predictions:
     """No predictions.csv is written beside them: a build would read it as further labels."""
     request.refuse_namesakes(would_give="labels for {}")
-    pictures = (NamedPicture(photo.path, pixels) for photo, pixels in request.decoded())
+    pictures = request.pictures(
+        squashed_to_px=checkpoint.info.image_size if task.squashes else None
+    )
     prelabels = task.prelabel(task.predictor(checkpoint), pictures)
     labeller = Labeller(
         name=checkpoint.name if checkpoint.commit else Path(checkpoint.name).resolve().name,
@@ -132,55 +130,3 @@ def _prelabel(
 def _require_photos(lines: Table, unreadable: dict[str, str]) -> None:
     if not lines:
         raise UserError("\n".join(f"{path}: {reason}." for path, reason in unreadable.items()))
-
-
-def evolve(
-    model: Location,
-    frames: Location,
-    *,
-    out: Location,
-    fps: float | None = None,
-    mm_per_px: float | None = None,
-    roi: tuple[int, int, int, int] | None = None,
-) -> Growth:
-    """Measure how cracks grow in one specimen, leaving out what its first frame already shows.
-
-    Writes growth.csv and growth.png.
-
-    Args:
-        model: A trained segmenter of cracks: its folder, or ORG/NAME on the Hub.
-        frames: A folder of numbered frames, or a video.
-        out: A new or empty folder.
-        fps: Frames per second, which gives each frame's time. By default a video's own rate.
-        mm_per_px: The frames' scale, which gives sizes in millimetres instead of pixels.
-        roi: Where to look: x, y, width and height, in pixels.
-
-    Returns:
-        A line for each frame, and why any frame could not be read.
-
-    Raises:
-        UserError: If the model does not segment cracks, `out` is not empty, a number is not
-            above 0, `roi` is outside the frames, or the frames are unreadable, unnumbered or of
-            different sizes.
-    """
-    _require_positive("--fps", fps)
-    _require_positive("--mm-per-px", mm_per_px)
-    checkpoint = Checkpoint(model)
-    find_cracks = task_named(checkpoint.info.task).crack_finder(checkpoint)
-    if find_cracks is None:
-        raise UserError(
-            f"{model} does not segment cracks. Train one with `structdamage train segment`."
-        )
-    recording = open_recording(Path(frames))
-    with whole_folder(Path(out)) as folder:
-        followed = follow_cracks(find_cracks, recording.frames, roi)
-        table = growth_table(followed, fps=fps or recording.fps, mm_per_px=mm_per_px)
-        if not table:
-            raise UserError(f"No frame of {frames} can be read.")
-        write_growth(table, folder)
-    return Growth(out=str(out), frames=table, unreadable=recording.unreadable)
-
-
-def _require_positive(option: str, value: float | None) -> None:
-    if value is not None and not 0 < value < math.inf:
-        raise UserError(f"{option} must be above 0, not {value}.")

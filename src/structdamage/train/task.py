@@ -10,9 +10,10 @@ import torch
 
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError, suggest
-from structdamage.extras import needing_training_extra
+from structdamage.extras import needing_extra
 from structdamage.inference.answers import Answer, NamedPicture
-from structdamage.inference.evolve import CrackFinder
+from structdamage.inference.growth.following import CrackFinder
+from structdamage.inference.onnx_graphs import WholeModel
 from structdamage.inference.predict import Findings, PredictionRequest
 from structdamage.models.checkpoint import Checkpoint
 from structdamage.models.info import CardFields, ModelInfo
@@ -39,6 +40,8 @@ class Task(ABC, Generic[E, C]):
     targets: Sequence[Target[E]]  # what it can learn from; the default first
     defaults: Recipe  # with a model, an image size, a batch size and epochs
     score_name = "score"  # what one picture's score is, for the page of the worst
+    score_noise = 0.0  # validation scores that are this near are taken as equal
+    squashes = False  # whether it sees each picture as a square of the image size
     gradient_limit: float | None = None  # of their norm
     prelabel_kind: Kind  # of what `prelabel` yields, if it has one
 
@@ -56,6 +59,10 @@ class Task(ABC, Generic[E, C]):
         """Raises a UserError, before any work, for settings that this task cannot train with."""
 
     # The model
+
+    def can_replay(self, preset: Preset) -> bool:
+        """Whether its steps never wait for the GPU, so that they can be replayed as a graph."""
+        return True
 
     def is_foreign_model(self, location: str) -> bool:
         """Whether this folder or Hub id is for `preset`, since it holds no checkpoint of ours."""
@@ -158,6 +165,10 @@ class Task(ABC, Generic[E, C]):
         """For `predict --format`: a record for each picture, under the picture's name."""
         raise UserError(f"A model of the task {self.name} gives no labels. Leave --format out.")
 
+    def whole_model(self, module: torch.nn.Module, info: ModelInfo) -> WholeModel:
+        """For `export --format onnx`."""
+        raise UserError(f"A model of the task {self.name} cannot be exported.")
+
     def crack_finder(self, checkpoint: Checkpoint) -> CrackFinder | None:
         """For `evolve`, if this model can mark the pixels of cracks."""
         return None
@@ -170,5 +181,5 @@ class Task(ABC, Generic[E, C]):
 def task_named(name: str) -> Task[Any, Any]:
     if name not in TASKS:
         raise UserError(f"There is no task {name!r}. {suggest(name, TASKS)}")
-    with needing_training_extra():
+    with needing_extra("train"):
         return import_module(f"structdamage.train.tasks.{name}").TASK

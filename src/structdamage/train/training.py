@@ -37,6 +37,7 @@ def train_model(
     patience: int = 5,
     seed: int = 0,
     compile: bool | None = None,
+    cuda_graphs: bool | None = None,
 ) -> ModelInfo:
     """Train a model for any task, test it, and write its weights and card to `out`.
 
@@ -60,7 +61,8 @@ def train_model(
         learning_rate: At its peak. By default the architecture's.
         patience: Stop after this many validations without progress.
         seed: For the first weights, the order of the rows, augmentation and dropout.
-        compile: Whether to use `torch.compile`. By default for long runs on a GPU.
+        compile: Use `torch.compile`.
+        cuda_graphs: On one GPU, replay each step as a CUDA graph.
 
     Returns:
         The model's description, with its test results.
@@ -95,6 +97,7 @@ def train_model(
         patience=patience,
         seed=seed,
         compile=compile,
+        cuda_graphs=cuda_graphs,
     )
     return run(make_plan(chosen, recipe, use=use), selection, out=Path(out))
 
@@ -119,6 +122,7 @@ def train_classifier(
     patience: int = 5,
     seed: int = 0,
     compile: bool | None = None,
+    cuda_graphs: bool | None = None,
 ) -> ModelInfo:
     """Train a model that gives each picture a class, test it, and write it to `out`.
 
@@ -140,7 +144,8 @@ def train_classifier(
         learning_rate: At its peak. By default the architecture's.
         patience: Stop after this many validations without progress.
         seed: For the first weights, the order of the rows, augmentation and dropout.
-        compile: Whether to use `torch.compile`. By default for long runs on a GPU.
+        compile: Use `torch.compile`.
+        cuda_graphs: On one GPU, replay each step as a CUDA graph.
 
     Returns:
         The model's description, with its test results.
@@ -170,6 +175,7 @@ def train_classifier(
         patience=patience,
         seed=seed,
         compile=compile,
+        cuda_graphs=cuda_graphs,
     )
 
 
@@ -192,6 +198,7 @@ def train_segmenter(
     patience: int = 5,
     seed: int = 0,
     compile: bool | None = None,
+    cuda_graphs: bool | None = None,
 ) -> ModelInfo:
     """Train a model that gives each pixel a class, test it, and write it to `out`.
 
@@ -212,7 +219,8 @@ def train_segmenter(
         learning_rate: At its peak. By default the architecture's.
         patience: Stop after this many validations without progress.
         seed: For the first weights, the order of the rows, augmentation and dropout.
-        compile: Whether to use `torch.compile`. By default for long runs on a GPU.
+        compile: Use `torch.compile`.
+        cuda_graphs: On one GPU, replay each step as a CUDA graph.
 
     Returns:
         The model's description, with its test results.
@@ -240,6 +248,7 @@ def train_segmenter(
         patience=patience,
         seed=seed,
         compile=compile,
+        cuda_graphs=cuda_graphs,
     )
 
 
@@ -261,6 +270,7 @@ def train_detector(
     patience: int = 5,
     seed: int = 0,
     compile: bool | None = None,
+    cuda_graphs: bool | None = None,
 ) -> ModelInfo:
     """Train a model that finds a box for each object, test it, and write it to `out`.
 
@@ -282,7 +292,8 @@ def train_detector(
         learning_rate: At its peak. By default the architecture's.
         patience: Stop after this many validations without progress.
         seed: For the first weights, the order of the rows, augmentation and dropout.
-        compile: Whether to use `torch.compile`. By default for long runs on a GPU.
+        compile: Use `torch.compile`.
+        cuda_graphs: On one GPU, replay each step as a CUDA graph.
 
     Returns:
         The model's description, with its test results.
@@ -309,4 +320,5 @@ def train_detector(
         patience=patience,
         seed=seed,
         compile=compile,
+        cuda_graphs=cuda_graphs,
     )

@@ -18,6 +18,7 @@ from structdamage.models.presets import OURS, Backbone, Preset
 from structdamage.models.recipe import Recipe
 from structdamage.models.squash import squashed
 from structdamage.train.examples import Example, Target
+from structdamage.train.feed import BatchSource
 from structdamage.train.squares import SquareCache
 from structdamage.train.task import Task
 
@@ -54,7 +55,7 @@ def true_counts(examples):
     return np.array([len(example.damage_types) for example in examples], np.float32)
 
 
-class Batches:
+class Batches(BatchSource):
     def __init__(self, cache, examples, info):
         self.cache = cache
         self.examples = examples
@@ -111,10 +112,10 @@ class Count(Task):
 
     def predict(self, predictor, request):
         findings = Findings()
-        for photo, pixels in request.decoded():
-            square = squashed(Image.fromarray(pixels), predictor.info.image_size)
+        for photo in request.pictures():
+            square = squashed(photo.pixels, predictor.info.image_size)
             guess = predictor.logits(torch.tensor(square)[None])
-            findings.photos.append({"file": photo.path, "kinds": float(guess)})
+            findings.photos.append({"file": photo.name, "kinds": float(guess)})
         return findings
 
     def card_fields(self, info):

@@ -19,7 +19,8 @@ from structdamage.harmonize.annotations.labels import Harmonizer
 from structdamage.harmonize.records import Labels, LeftOut, Record
 from structdamage.harmonize.scanning import tiles
 from structdamage.harmonize.scanning.quality import quality_flags
-from structdamage.imaging.decode import DEEP_MODES, Luma, decode_luma, decode_rgb
+from structdamage.harmonize.scanning.tile_files import TileFiles
+from structdamage.imaging.decode import DEEP_MODES, Luma, decode_luma
 from structdamage.imaging.encode import needed_repairs
 from structdamage.matching.batches import Decoder
 from structdamage.matching.fingerprint import phashes, signatures
@@ -106,7 +107,7 @@ class Scanner:
         try:
             data = sample.image.read()
             luma = decode_luma(data, side)
-            pixels = decode_rgb(data)
+            files = TileFiles(data, luma)
         except BadInput as problem:
             self._reject(sample, problem)
             return
@@ -120,15 +121,16 @@ class Scanner:
 
         has_shapes = photo.labels is not None and photo.labels.boxes is not None
         doubts = tiles.doubtful_places(sample.notes, self._source, luma) if has_shapes else []
-        for tile in tiles.cut(pixels, photo.labels, side, doubts):
-            sha256, tile_luma = self._decoder.decode(tile.png)
+        for tile in tiles.cut(luma.size_wh, photo.labels, side, doubts):
+            file = files.of(tile.xywh)
+            sha256, tile_luma = self._decoder.decode(file)
             annotated = _Annotated(labels=tile.labels, repairs=repairs, problem=photo.problem)
-            record = self._add(sample, tile.png, sha256, tile_luma, annotated)
+            record = self._add(sample, file, sha256, tile_luma, annotated)
             record.path = sample.path + tile.suffix
             record.source_sha256 = photo_sha256
             if photo.labels and photo.labels.surface is not None:
                 record.surface = photo.labels.surface
-            yield record.path, [tile.png]
+            yield record.path, [file]
 
     def _annotations(self, sample: Sample, luma: Luma) -> _Annotated:
         if not sample.notes:

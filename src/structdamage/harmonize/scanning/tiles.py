@@ -25,24 +25,23 @@ _TIGHT_PX = 2  # a box this close to the mask's pixels on each side says no more
 
 class Tile(NamedTuple):
     suffix: str  # of its id
-    png: bytes
+    xywh: tuple[int, int, int, int]
     labels: Labels | None
 
 
 def cut(
-    pixels: np.ndarray, labels: Labels | None, side: int, doubts: Sequence[Box] = ()
+    size_wh: Size, labels: Labels | None, side: int, doubts: Sequence[Box] = ()
 ) -> Iterator[Tile]:
     """The last tile of a row overlaps the one before, so that no crack is cut off.
 
     No tile that touches one of the `doubts` is called undamaged.
     """
     photo = _PhotoLabels(labels, doubts) if labels else None
-    for top in _starts(pixels.shape[0], side):
-        for left in _starts(pixels.shape[1], side):
-            tile = pixels[top : top + side, left : left + side]
-            height, width = tile.shape[:2]
+    width, height = (min(side, length) for length in size_wh)
+    for top in _starts(size_wh[1], side):
+        for left in _starts(size_wh[0], side):
             tile_labels = photo.within((left, top), (width, height)) if photo else None
-            yield Tile(f"#x={left},y={top}", encode_png(tile), tile_labels)
+            yield Tile(f"#x={left},y={top}", (left, top, width, height), tile_labels)
 
 
 def _starts(length: int, side: int) -> list[int]:

@@ -11,13 +11,13 @@ from structdamage.harmonize.records import Box, Labels, Record, Row
 from structdamage.licenses.terms import combine
 from structdamage.taxonomy import names_with_parents
 
+IMAGE_ID_BITS = 53  # which survive JSON readers that hold numbers as doubles
 _NO_LABELS = Labels()
 _NO_OBJECTS: dict[str, list[Any]] = {name: [] for name in COLUMNS["objects"]}
 
 
 def image_id(row_id: str) -> int:
-    """53 bits, which survive JSON readers that hold numbers as doubles."""
-    return int.from_bytes(hashlib.sha256(row_id.encode()).digest()[:8]) >> 11
+    return int.from_bytes(hashlib.sha256(row_id.encode()).digest()[:8]) >> (64 - IMAGE_ID_BITS)
 
 
 class Columns:

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import msgspec
@@ -13,10 +14,11 @@ from structdamage.dataset.info import Shard
 from structdamage.harmonize.records import Row
 from structdamage.harmonize.scanning.inputs import Inputs
 from structdamage.harmonize.scanning.quality import DEEP
-from structdamage.harmonize.shards.columns import Columns, image_id
+from structdamage.harmonize.shards.columns import IMAGE_ID_BITS, Columns, image_id
 from structdamage.storage import code_digest, digest
 from structdamage.taxonomy import NAMES, SURFACES
 
+# On average, at most
 SHARD_BYTES = 256 << 20
 SHARD_ROWS = 10_000
 ROW_GROUP_BYTES = 32 << 20  # the Hub's viewer fails on large row groups
@@ -48,9 +50,10 @@ def plan_shards(rows: list[Row], inputs: Inputs) -> Iterator[PlannedShard]:
         # In order of a hash, so that a stream does not give one class after the other.
         numbered = [(image_id(row.record.id), row) for row in alike]
         numbered.sort(key=lambda entry: entry[0])
-        step = _rows_in_each_shard(alike)
-        for start in range(0, len(numbered), step):
-            yield _plan(_Kind(*kind), numbered[start : start + step], inputs)
+        # By ranges of that hash, so that one more row changes only one shard.
+        count = _shard_count(alike)
+        for _, in_range in groupby(numbered, key=lambda entry: entry[0] * count >> IMAGE_ID_BITS):
+            yield _plan(_Kind(*kind), list(in_range), inputs)
 
 
 def _tasks(row: Row) -> tuple[str, ...]:
@@ -66,14 +69,13 @@ def _tasks(row: Row) -> tuple[str, ...]:
     return tuple(task for task, value in needed.items() if value is not None)
 
 
-def _rows_in_each_shard(rows: list[Row]) -> int:
+def _shard_count(rows: list[Row]) -> int:
     size_bytes = sum(row.record.size_bytes for row in rows)
-    shard_count = max(
+    return max(
         math.ceil(size_bytes / SHARD_BYTES),
         math.ceil(len(rows) / SHARD_ROWS),
         min(_PARALLEL_SHARDS, size_bytes // ROW_GROUP_BYTES),
     )
-    return math.ceil(len(rows) / shard_count)
 
 
 def _plan(kind: _Kind, numbered: list[tuple[int, Row]], inputs: Inputs) -> PlannedShard:

@@ -20,10 +20,11 @@ from structdamage.dataset.tables import image_array, table_from_json, write_shar
 from structdamage.errors import BadInput, UserError
 from structdamage.harmonize.records import Row
 from structdamage.harmonize.scanning.inputs import Inputs
+from structdamage.harmonize.shards import reuse
 from structdamage.harmonize.shards.planning import ROW_GROUP_BYTES, PlannedShard, plan_shards
 from structdamage.harmonize.workspace import Workspace
-from structdamage.imaging.encode import extension, storable
-from structdamage.storage import Cache, file_sha256, file_stamp
+from structdamage.imaging.encode import extension, is_costly, storable
+from structdamage.storage import Cache, code_digest, file_sha256, file_stamp
 
 _PLAIN_COLUMNS = {name: kind for name, kind in COLUMNS.items() if name not in IMAGE_COLUMNS}
 
@@ -40,6 +41,7 @@ class _RowFiles(msgspec.Struct, array_like=True, gc=False):
     sha256: str | None  # None for the dataset's own copy, if that was repaired
     repairs: list[str]
     mask: bytes | None
+    stored_at: reuse.Place | None  # if an earlier build has made those repairs
 
 
 class _Receipt(msgspec.Struct):
@@ -49,6 +51,8 @@ class _Receipt(msgspec.Struct):
     sha256: str
     size_bytes: int
     stamp: tuple[int, ...] | None  # of the file, when it was last known to be whole
+    method: str  # the code that repaired its pictures
+    repaired: dict[str, tuple[int, int]]  # their row groups and rows, by their files' checksums
 
 
 class _Task(msgspec.Struct):
@@ -64,6 +68,7 @@ def write_shards(rows: list[Row], inputs: Inputs, workspace: Workspace) -> list[
     shards = []
     tasks = []
     receipts = {}
+    repaired = _repaired_pictures(workspace.cache)
     for planned in plan_shards(rows, inputs):
         name = f"{planned.key}.shard"
         shards.append((planned.shard, planned.rows, name))
@@ -71,7 +76,8 @@ def write_shards(rows: list[Row], inputs: Inputs, workspace: Workspace) -> list[
         if receipt and receipt.stamp == file_stamp(workspace.folder.root / receipt.path):
             receipts[name] = receipt
         else:
-            tasks.append(_task(planned, workspace.folder.root, workspace.cache.folder / name))
+            receipt_path = workspace.cache.folder / name
+            tasks.append(_task(planned, workspace.folder.root, receipt_path, repaired))
     largest_first = sorted(tasks, key=lambda task: -task.size_bytes)
     new_receipts = workspace.pool.map(_provide_shard, largest_first, "Writing shards")
     for task, receipt in zip(largest_first, new_receipts):
@@ -89,7 +95,24 @@ def _as_written(shard: Shard, receipt: _Receipt) -> Shard:
     )
 
 
-def _task(planned: PlannedShard, root: Path, receipt: Path) -> _Task:
+def _repaired_pictures(receipts: Cache) -> dict[str, reuse.Place]:
+    """Where earlier shards hold them, by the checksum of the file that each was made from."""
+    places = {}
+    for path in receipts.folder.glob("*.shard"):
+        receipt = receipts.load(path.name, _Receipt)
+        if receipt and receipt.method == _repair_method():
+            for sha256, (row_group, row) in receipt.repaired.items():
+                places[sha256] = reuse.Place(receipt.path, row_group, row)
+    return places
+
+
+def _repair_method() -> str:
+    return code_digest("imaging")
+
+
+def _task(
+    planned: PlannedShard, root: Path, receipt: Path, repaired: dict[str, reuse.Place]
+) -> _Task:
     files = [
         _RowFiles(
             id=row.record.id,
@@ -98,6 +121,7 @@ def _task(planned: PlannedShard, root: Path, receipt: Path) -> _Task:
             sha256=None if row.record.is_stored and row.record.repairs else row.record.sha256,
             repairs=[] if row.record.is_stored else row.record.repairs,
             mask=row.labels.mask if row.labels else None,
+            stored_at=repaired.get(row.record.sha256),
         )
         for number, row in zip(planned.image_ids, planned.rows)
     ]
@@ -116,12 +140,20 @@ def _provide_shard(task: _Task) -> _Receipt:
     earlier = cache.load(task.receipt.name, _Receipt)
     if earlier and _is_whole(task.root / earlier.path, earlier.sha256):
         sha256 = earlier.sha256
+        repaired = earlier.repaired
     else:
-        sha256 = write_shard(task.root, task.stem, arrow_schema(COLUMNS), _row_groups(task))
+        repaired = {}
+        row_groups = _row_groups(task, repaired)
+        sha256 = write_shard(task.root, task.stem, arrow_schema(COLUMNS), row_groups)
     path = shard_path(task.stem, sha256)
     file = task.root / path
     receipt = _Receipt(
-        path=path, sha256=sha256, size_bytes=file.stat().st_size, stamp=file_stamp(file)
+        path=path,
+        sha256=sha256,
+        size_bytes=file.stat().st_size,
+        stamp=file_stamp(file),
+        method=_repair_method(),
+        repaired=repaired,
     )
     cache.save(task.receipt.name, receipt)
     return receipt
@@ -131,18 +163,29 @@ def _is_whole(path: Path, sha256: str) -> bool:
     return path.exists() and file_sha256(path) == sha256
 
 
-def _row_groups(task: _Task) -> Iterator[pa.Table]:
+def _row_groups(task: _Task, repaired: dict[str, tuple[int, int]]) -> Iterator[pa.Table]:
+    """Notes in `repaired` where it puts those pictures."""
     values = table_from_json(task.values, _PLAIN_COLUMNS)
     files = msgspec.msgpack.decode(task.files, type=list[_RowFiles])
+    read_earlier = reuse.reader(task.root)
+    reads = read_ahead(row.image for row in files if not row.stored_at)
+    row_group = 0
     start = 0
-    images = []
+    images: list[bytes] = []
     size_bytes = 0
-    for read, row in zip(read_ahead(row.image for row in files), files):
-        images.append(_stored_bytes(row, read, cache=task.receipt.parent))
-        size_bytes += len(images[-1]) + len(row.mask or b"")
+    for row in files:
+        image = read_earlier(row.stored_at) if row.stored_at else None
+        if image is None:
+            read = row.image.read if row.stored_at else next(reads)
+            image = _stored_bytes(row, read, cache=task.receipt.parent)
+        if row.sha256 and is_costly(row.repairs):
+            repaired[row.sha256] = (row_group, len(images))
+        images.append(image)
+        size_bytes += len(image) + len(row.mask or b"")
         end = start + len(images)
         if size_bytes >= ROW_GROUP_BYTES or end == len(files):
             yield _with_pictures(values[start:end], files[start:end], images)
+            row_group += 1
             start = end
             images = []
             size_bytes = 0

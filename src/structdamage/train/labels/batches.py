@@ -12,7 +12,7 @@ from structdamage.train.labels.rows import TARGETS, LabelledExample
 from structdamage.train.squares import SquareCache
 
 _DRAWN_SHARE = 0.5  # of the damaged pictures: undamaged ones with a crack drawn in
-_JOINTED_SHARE = 0.25
+_JOINTED_SHARE = 0.35  # of those, and of the undamaged ones
 
 
 class LabelBatches(BatchSource):
@@ -59,10 +59,10 @@ class DamageBatches(LabelBatches):
         examples = [self._draw(self._examples[position], rng) for position in positions]
         pictures = self._cache.read(examples)
         for position, example, pixels in zip(positions, examples, pictures):
-            if _is_close_up(example) and rng.random() < _JOINTED_SHARE:
-                scribbles.draw_joints(pixels, rng)
-            if self._examples[position].damaged and not example.damaged:
-                scribbles.draw_crack(pixels, rng)
+            if _is_close_up(example) and not example.damaged:
+                has_joints = rng.random() < _JOINTED_SHARE
+                is_cracked = bool(self._examples[position].damaged)
+                scribbles.scribble(pixels, rng, joints=has_joints, crack=is_cracked)
         labels = np.array([self._labels[position] for position in positions])
         return {"pictures": pictures, "labels": labels}
 

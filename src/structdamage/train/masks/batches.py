@@ -20,9 +20,12 @@ from structdamage.train.masks.losses import strongest_leads
 from structdamage.train.masks.rows import Lesson, MaskExample
 
 # Of a batch, if there are such rows. Masks take the rest.
-_SOUND_SHARE = 3 / 8
-_SOMEWHERE_SHARE = 1 / 8
-_WARPED_SHARE = 0.5  # of the crops of masks
+_SOUND_SHARE = 0.3
+_SOMEWHERE_SHARE = 0.17
+# Of the crops of masks
+_WARPED_SHARE = 0.4
+_QUARTERED_SHARE = 0.7
+_SMALLEST_QUARTER_PX = 96
 # Of the sound crops
 _HARD_SHARE = 0.4
 _JOINTED_SHARE = 0.25
@@ -42,7 +45,7 @@ class _Spot(NamedTuple):
 
 
 class CropBatches(BatchSource):
-    """Each source comes up equally often, or the largest would impose its style of drawing."""
+    """Sources take turns, or the largest would impose its style of drawing."""
 
     def __init__(self, cache: MaskCache, examples: list[MaskExample], info: ModelInfo) -> None:
         self._info = info
@@ -53,18 +56,18 @@ class CropBatches(BatchSource):
         by_lesson = defaultdict(list)
         for example in examples:
             by_lesson[example.lesson(info.classes)].append(example)
-        self._masks = by_lesson[Lesson.MASK]
+        masked = by_lesson[Lesson.MASK]
+        self._masks = BySource(masked)
         self._sound = BySource(by_lesson[Lesson.SOUND])
         self._somewhere = BySource(by_lesson[Lesson.TILE] + by_lesson[Lesson.BOXES])
         self._hard: list[_Spot] = []
         # Until the first validation. A model that sees no cracks yet would only learn to be silent.
         self._picture_weight = 0.0
 
-        sources = sorted({example.source for example in self._masks})
-        self.strata = [sources.index(example.source) for example in self._masks]
+        self.strata = [0]  # rows are drawn by their lesson and source instead
         crop_area_px = info.image_size**2
         self.epoch_size = sum(
-            max(1, example.width * example.height // crop_area_px) for example in self._masks
+            max(1, example.width * example.height // crop_area_px) for example in masked
         )
 
     def load(self, positions: list[int], rng: np.random.Generator) -> Arrays:
@@ -74,7 +77,7 @@ class CropBatches(BatchSource):
         is_sound = []
         # Evenly spaced, so that every batch has nearly the same mix.
         chances = (np.arange(len(positions)) + rng.random()) / len(positions)
-        for position, chance in zip(positions, rng.permutation(chances)):
+        for chance in rng.permutation(chances):
             takes_sound = bool(self._sound) and chance < _SOUND_SHARE
             if takes_sound:
                 example, crop = self._sound_crop(rng)
@@ -82,7 +85,7 @@ class CropBatches(BatchSource):
                 example = self._somewhere.draw(rng)
                 crop = self._cropper.crop(example, rng)
             else:
-                example = self._masks[position]
+                example = self._masks.draw(rng)
                 crop = self._mask_crop(example, rng)
             crops.append(crop)
             examples.append(example)
@@ -124,9 +127,24 @@ class CropBatches(BatchSource):
         self._hard = [spots[number] for number in worst_first[: count // _HARD_DIVISOR]]
 
     def _mask_crop(self, example: MaskExample, rng: np.random.Generator) -> np.ndarray:
+        """Mostly four small crops in one, which show twice as much crack, and in more pictures."""
+        quarter_px = self._info.image_size // 2
+        if quarter_px < _SMALLEST_QUARTER_PX or rng.random() >= _QUARTERED_SHARE:
+            return self._maybe_warped(self._cropper, example, rng)
+        cropper = self._cropper._replace(side_px=quarter_px)
+        classes = self._info.classes
+        quarters = []
+        for other in (example, *(self._masks.draw(rng) for _ in range(3))):
+            is_alike = other.known(classes) == example.known(classes)
+            quarters.append(self._maybe_warped(cropper, other if is_alike else example, rng))
+        return np.vstack([np.hstack(quarters[:2]), np.hstack(quarters[2:])])
+
+    def _maybe_warped(
+        self, cropper: Cropper, example: MaskExample, rng: np.random.Generator
+    ) -> np.ndarray:
         if rng.random() < _WARPED_SHARE:
-            return self._cropper.warped(example, rng, may_turn=self._may_turn)
-        return self._cropper.crop(example, rng)
+            return cropper.warped(example, rng, may_turn=self._may_turn)
+        return cropper.crop(example, rng)
 
     def _sound_crop(self, rng: np.random.Generator) -> tuple[MaskExample, np.ndarray]:
         spot = self._any_spot(rng)
@@ -136,11 +154,10 @@ class CropBatches(BatchSource):
         classes = self._info.classes
         # Pictures with boxes are whole scenes, in which a drawn crack could land in the sky.
         if "crack" in classes and spot.example.lacks(IDS["crack"]) and not spot.example.has_boxes:
-            if rng.random() < _JOINTED_SHARE and "open_joint" not in classes:
-                scribbles.draw_joints(crop[..., :3], rng)
-            if rng.random() < _CRACKED_SHARE:
-                drawn = scribbles.draw_crack(crop[..., :3], rng)
-                crop[drawn & (crop[..., 3] == 0), 3] = 1 + classes.index("crack")
+            has_joints = rng.random() < _JOINTED_SHARE and "open_joint" not in classes
+            is_cracked = rng.random() < _CRACKED_SHARE
+            drawn = scribbles.scribble(crop[..., :3], rng, joints=has_joints, crack=is_cracked)
+            crop[drawn & (crop[..., 3] == 0), 3] = 1 + classes.index("crack")
         return spot.example, crop
 
     def _any_spot(self, rng: np.random.Generator) -> _Spot:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_softmax
 
 from structdamage.inference.masks import fold_unknown
@@ -60,6 +59,8 @@ def calibrate(predictor: Predictor, cache: MaskCache, examples: list[MaskExample
 
 def fit_temperature(logits: np.ndarray, truth: np.ndarray) -> float:
     """Guo et al. 2017, for logits of shape (outputs, pixels)."""
+    from scipy.optimize import minimize_scalar  # slow to import
+
     if not len(truth):
         return 1.0
 

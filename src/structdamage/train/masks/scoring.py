@@ -7,18 +7,26 @@ import cv2
 import numpy as np
 import torch
 
+from structdamage.ahead import ahead
 from structdamage.imaging.encode import encode_png
-from structdamage.inference.masks import decide_bands, fold_unknown, is_crack, taxonomy_ids
+from structdamage.inference.masks import (
+    Decision,
+    decide_pixels,
+    fold_unknown,
+    is_crack,
+    taxonomy_ids,
+    without_specks,
+)
 from structdamage.inference.tiles import logit_bands
 from structdamage.metrics import mask_scores
 from structdamage.metrics.alarms import Report
 from structdamage.metrics.mask_scores import MaskCounts
-from structdamage.models.hardware import shared_out
+from structdamage.models.hardware import helper_threads, shared_out
 from structdamage.models.network import Predictor
 from structdamage.progress import track
 from structdamage.suspects.entries import Prediction, Reason
 from structdamage.train.examples import in_fixed_shuffle
-from structdamage.train.masks.cache import MaskCache
+from structdamage.train.masks.cache import MaskCache, MaskedPicture
 from structdamage.train.masks.crops import Cropper
 from structdamage.train.masks.rows import Lesson, MaskExample
 from structdamage.train.picture_scores import PictureScore
@@ -26,6 +34,7 @@ from structdamage.train.picture_scores import PictureScore
 _VALIDATION_CROPS = 128
 _VALIDATION_BATCH_SIZE = 8
 _SOUND_PER_BATCH = 2
+_Inferred = tuple[MaskExample, np.ndarray, Decision]  # with its truth
 
 
 class CountedPicture(NamedTuple):
@@ -83,11 +92,13 @@ def count_pictures(
     is_thin = _thin_outputs(info.classes)
     class_ids = taxonomy_ids(info.classes)
 
-    def count(example: MaskExample) -> CountedPicture:
-        pixels, truth = cache.whole(example)
-        known = example.known(info.classes)
-        bands = _full_size_logits(predictor, pixels, longest_px)
-        decision = decide_bands(bands, info, known)
+    def infer(example: MaskExample, picture: MaskedPicture) -> _Inferred:
+        bands = _full_size_logits(predictor, picture.pixels, longest_px)
+        return example, picture.truth, decide_pixels(bands, info, example.known(info.classes))
+
+    def count(inferred: _Inferred) -> CountedPicture:
+        example, truth, decision = inferred
+        without_specks(decision, info)
         counts = mask_scores.count(
             predicted=decision.class_numbers,
             confidence=decision.confidence,
@@ -104,7 +115,9 @@ def count_pictures(
         return CountedPicture(counts=counts, mask_png=encode_png(mask), report=report)
 
     def work(share: Sequence[MaskExample]) -> list[CountedPicture]:
-        return [count(example) for example in track(share, "Evaluating", len(share))]
+        pictures = ahead(cache.whole, share, threads=helper_threads())
+        counted = ahead(count, map(infer, share, pictures), threads=helper_threads())
+        return list(track(counted, "Evaluating", len(share)))
 
     return shared_out(examples, work)
 

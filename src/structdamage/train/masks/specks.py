@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from structdamage.inference.masks import cracks_in, decide_picture, is_crack
+from structdamage.inference.masks import all_cracks, is_crack
 from structdamage.models.hardware import shared_out
 from structdamage.models.network import Predictor
 from structdamage.progress import track
@@ -15,7 +15,7 @@ from structdamage.train.masks.cache import MaskCache
 from structdamage.train.masks.rows import Lesson, MaskExample
 
 WITHOUT_VALIDATION = 0.5
-_CANDIDATES = np.linspace(0.1, 0.95, 18)
+_CANDIDATES = np.linspace(0.1, 0.7, 13)  # a few pictures must not set a rule that drops faint cracks
 _PICTURES = 200  # of each lesson
 _PIXELS = 20_000_000  # likewise
 _SLACK = 0.01  # of merit, which is given up for a stricter rule
@@ -35,7 +35,7 @@ class Judged(NamedTuple):
 def fit_least_confidence(
     predictor: Predictor, cache: MaskCache, examples: list[MaskExample]
 ) -> float:
-    """For a model whose temperature and threshold are set, and that as yet keeps every speck."""
+    """For a model whose temperature and threshold are set."""
     classes = predictor.info.classes
     chosen = []
     for lesson in (Lesson.MASK, Lesson.SOUND, Lesson.TILE):
@@ -87,7 +87,7 @@ def _judge(predictor: Predictor, cache: MaskCache, example: MaskExample) -> Judg
     lesson = example.lesson(info.classes)
     assert lesson
     pixels, truth = cache.whole(example)
-    cracks = cracks_in(decide_picture(predictor, pixels, known=example.known(info.classes)), info)
+    cracks = all_cracks(predictor, pixels, known=example.known(info.classes))
     crack_numbers = [number for number, name in enumerate(info.classes, 1) if is_crack(name)]
     is_true = np.isin(truth, crack_numbers).ravel()
     return Judged(

@@ -50,6 +50,7 @@ def study(
     patience: int = 5,
     seed: int = 0,
     compile: bool | None = None,
+    cuda_graphs: bool | None = None,
 ) -> Tables:
     """Run all the baselines of one paper, and write its tables to results.md.
 
@@ -79,7 +80,8 @@ def study(
         learning_rate: At its peak. By default each architecture's.
         patience: Stop a run after this many validations without progress.
         seed: For the first weights, the order of the rows, augmentation and dropout.
-        compile: Whether to use `torch.compile`. By default for long runs on a GPU.
+        compile: Use `torch.compile`.
+        cuda_graphs: On one GPU, replay each step as a CUDA graph.
 
     Returns:
         The tables by title, each a list of lines. A line whose test lacked a class has None for
@@ -107,6 +109,7 @@ def study(
         patience=patience,
         seed=seed,
         compile=compile,
+        cuda_graphs=cuda_graphs,
     )
     asked = Study(
         dataset=Dataset(dataset),

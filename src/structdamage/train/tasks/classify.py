@@ -11,6 +11,7 @@ from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
 from structdamage.inference.answers import Answer, NamedPicture, classified
 from structdamage.inference.label_photos import label_photos
+from structdamage.inference.onnx_graphs import WholeClassifier
 from structdamage.inference.predict import Findings, PredictionRequest
 from structdamage.metrics import scores, tables
 from structdamage.metrics.alarms import Report, alarm_results
@@ -46,6 +47,7 @@ class Classify(Task[LabelledExample, SquareCache]):
     targets = tuple(TARGETS.values())
     defaults = Recipe(model="MobileNetV2", image_size=224, batch_size=32, epochs=10)
     score_name = "probability of the label"
+    squashes = True
     prelabel_kind = "tags"
 
     def preset(self, name: str) -> Preset:
@@ -104,13 +106,12 @@ class Classify(Task[LabelledExample, SquareCache]):
         matrix = scores.confusion(truth, predicted, class_count)
         if processes().is_main_process:
             plot_confusion(matrix, info.classes, out / _CONFUSION.file)
-        metric = scores.Classification(keep_in_memory=True)
         guessed = _guess_from_source(sources, info)
         return {
             **_alarms(truth, predicted, sources=sources, info=info),
-            "metrics": metric.compute(predictions=predicted, references=truth),
+            "metrics": scores.summary(matrix),
             "intervals": scores.intervals(truth, predicted, groups=groups, class_count=class_count),
-            "source_only": metric.compute(predictions=guessed, references=truth),
+            "source_only": scores.summary(scores.confusion(truth, guessed, class_count)),
             "per_class": tables.labels_by_class(
                 matrix, classes=info.classes, truth=truth, groups=groups
             ),
@@ -141,6 +142,9 @@ class Classify(Task[LabelledExample, SquareCache]):
                 tags=[Tag(label=label, confidence=probability)],
                 uncertainty=1 - probability,
             )
+
+    def whole_model(self, module: torch.nn.Module, info: ModelInfo) -> WholeClassifier:
+        return WholeClassifier(module, info)
 
     def card_fields(self, info: ModelInfo) -> CardFields:
         return CardFields(

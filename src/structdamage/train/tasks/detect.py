@@ -11,6 +11,7 @@ from structdamage.errors import UserError
 from structdamage.inference.answers import Answer, NamedPicture, detected
 from structdamage.inference.box_photos import box_photos
 from structdamage.inference.boxes import least_confidence
+from structdamage.inference.onnx_graphs import WholeDetector
 from structdamage.inference.predict import Findings, PredictionRequest
 from structdamage.inference.tiles import STRIDE_PX
 from structdamage.metrics.box_scores import BoxScores
@@ -49,7 +50,9 @@ class Detect(Task[BoxExample, SquareCache]):
     targets = (Boxes(),)
     defaults = Recipe(model="boxnet-resnet18", image_size=512, batch_size=8, epochs=40)
     score_name = "F1"
+    score_noise = 0.005
     gradient_limit = 5.0
+    squashes = True
     prelabel_kind = "boxes"
 
     def check_recipe(self, recipe: Recipe) -> None:
@@ -58,6 +61,9 @@ class Detect(Task[BoxExample, SquareCache]):
                 f"--image-size must be a multiple of {STRIDE_PX} for a detector,"
                 f" not {recipe.image_size}."
             )
+
+    def can_replay(self, preset: Preset) -> bool:
+        return preset.library == OURS  # the others match their boxes on the processor
 
     def is_foreign_model(self, location: str) -> bool:
         return "@" not in location and file_of(location, MODEL_INFO) is None
@@ -150,6 +156,9 @@ class Detect(Task[BoxExample, SquareCache]):
             yield box_prelabel(
                 answer.name, size_wh=answer.size_wh, found=answer.boxes, least_confidence=least
             )
+
+    def whole_model(self, module: torch.nn.Module, info: ModelInfo) -> WholeDetector:
+        return WholeDetector(module, info)
 
     def card_fields(self, info: ModelInfo) -> CardFields:
         least = least_confidence(info)

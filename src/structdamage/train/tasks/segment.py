@@ -4,14 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
 from structdamage.inference.answers import Answer, NamedPicture, segmented
-from structdamage.inference.evolve import CrackFinder
+from structdamage.inference.growth.following import CrackFinder, CrackMasks
 from structdamage.inference.mask_photos import mask_photos
-from structdamage.inference.masks import crack_pixels, is_crack, predict_mask
+from structdamage.inference.masks import all_cracks, is_crack
+from structdamage.inference.onnx_graphs import WholeSegmenter
 from structdamage.inference.predict import Findings, PredictionRequest
 from structdamage.inference.tiles import STRIDE_PX
 from structdamage.metrics import mask_scores, tables
@@ -45,6 +47,7 @@ class Segment(Task[MaskExample, MaskCache]):
         model="unet-resnet34", image_size=256, batch_size=8, epochs=40, loss="ce+dice"
     )
     score_name = "IoU"
+    score_noise = 0.01
     prelabel_kind = "masks"
 
     def check_recipe(self, recipe: Recipe) -> None:
@@ -158,7 +161,19 @@ class Segment(Task[MaskExample, MaskCache]):
         if not any(map(is_crack, checkpoint.info.classes)):
             return None
         predictor = self.predictor(checkpoint)
-        return lambda pixels: crack_pixels(predict_mask(predictor, pixels))
+        least_confidence = predictor.info.least_confidence or 0
+
+        def find(pixels: np.ndarray) -> CrackMasks:
+            masks = CrackMasks(*np.zeros((2, *pixels.shape[:2]), np.uint8))
+            for crack in all_cracks(predictor, pixels):
+                masks.with_specks.flat[crack.places] = 1
+                masks.sure.flat[crack.places] = crack.confidence >= least_confidence
+            return masks
+
+        return find
+
+    def whole_model(self, module: torch.nn.Module, info: ModelInfo) -> WholeSegmenter:
+        return WholeSegmenter(module, info)
 
     def card_fields(self, info: ModelInfo) -> CardFields:
         library = self.preset(info.architecture).library

@@ -1,0 +1,113 @@
+"""What the pictures themselves say of a change, where masks are too unsteady to tell it.
+
+A crack's *darkness* is the share of the surface's light that it takes. Neither the exposure nor a
+slight blur changes its sum across the crack.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from structdamage.imaging.skeleton import skeleton
+from structdamage.inference.cracks import join_fragments
+from structdamage.inference.measure import measure_joined
+
+_EDGE_PX = 3  # how far a crack's darkness reaches beyond its mask
+_SURFACE_PX = 41  # the window in which the surface's own brightness is taken
+_CHANGE_BLUR_PX = 2
+_LEAST_GAIN = 0.4  # of a new crack's darkness, that was not there at the start
+_STRETCH_PX = 24  # of a crack, in which its opening is measured once
+_FEWEST_STRETCHES = 2
+_FAINTEST = 0.05
+
+
+class Pair(NamedTuple):
+    """The darkness of each pixel."""
+
+    before: np.ndarray
+    now: np.ndarray
+
+
+def grown(mask: np.ndarray, margin_px: int) -> np.ndarray:
+    side = 2 * margin_px + 1
+    return cv2.dilate(mask, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))
+
+
+def darkness_pair(before: np.ndarray, now: np.ndarray, *, cracks: np.ndarray) -> Pair:
+    """Of two aligned grey pictures, each against its own surface beside the `cracks`."""
+    is_surface = 1 - grown(cracks, _EDGE_PX).astype(np.float32)
+    weights = _spread(is_surface) + 1e-6
+
+    def darkness(grey: np.ndarray) -> np.ndarray:
+        return 1 - grey / np.maximum(_spread(grey * is_surface) / weights, 1)
+
+    return Pair(before=darkness(before), now=darkness(now))
+
+
+def has_changed(pair: Pair, where: np.ndarray) -> np.ndarray:
+    """Of the pixels `where` a model sees a crack, those whose crack was not there before.
+
+    By products, so that a crack that is lighter than its surface counts too.
+    """
+
+    def around(values: np.ndarray) -> np.ndarray:
+        return cv2.GaussianBlur(values * where, (0, 0), 2 * _CHANGE_BLUR_PX)
+
+    before, now = (cv2.GaussianBlur(each, (0, 0), _CHANGE_BLUR_PX / 2) for each in pair)
+    return where & (around((now - before) * now) > _LEAST_GAIN * around(now * now))
+
+
+class Gauge:
+    """Measures how far the cracks of the start have opened."""
+
+    def __init__(self, start: np.ndarray) -> None:
+        middle = skeleton(start, "lee")
+        self._cracks = []  # the numbers of each one's stretches
+        self._stretch_of = np.zeros(start.shape, np.int32)  # for each pixel, the nearest; from 1
+        lengths_px = [0.0]
+        for places in join_fragments(start):
+            line = places[middle.ravel()[places] > 0]
+            if len(line) < _FEWEST_STRETCHES * _STRETCH_PX:
+                continue
+            length_px = measure_joined(places, picture_width=start.shape[1]).length_px
+            cells = np.column_stack(np.divmod(line, start.shape[1])) // _STRETCH_PX
+            _, numbers, counts = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
+            self._stretch_of.flat[line] = len(lengths_px) + numbers
+            self._cracks.append(len(lengths_px) + np.flatnonzero(counts >= _STRETCH_PX / 3))
+            lengths_px += (counts * length_px / len(line)).tolist()
+        self._lengths_px = np.array(lengths_px)
+        if self._cracks:
+            nearest = ndimage.distance_transform_edt(
+                self._stretch_of == 0, return_distances=False, return_indices=True
+            )
+            self._stretch_of = self._stretch_of[tuple(nearest)]
+
+    def opening_px(self, pair: Pair, *, old_cracks: np.ndarray, is_seen: np.ndarray) -> float:
+        """Of the crack that opened most: the darkness that it gained, over that of an open gap.
+
+        The median along the crack, which a new branch or a crumbling edge does not move.
+        """
+        is_near = grown(old_cracks, _EDGE_PX).view(bool)
+        stretches = self._stretch_of[is_near]
+        count = len(self._lengths_px)
+        gained = np.bincount(stretches, weights=(pair.now - pair.before)[is_near], minlength=count)
+        is_hidden = np.bincount(stretches, weights=~is_seen[is_near], minlength=count) > 0
+        openings = []
+        for numbers in self._cracks:
+            numbers = numbers[~is_hidden[numbers]]
+            if len(numbers) < _FEWEST_STRETCHES:
+                continue
+            darkest = np.sort(np.maximum(*pair)[is_near][np.isin(stretches, numbers)])[::-1]
+            # As many as one line of pixels along the crack
+            gap = np.median(darkest[: int(self._lengths_px[numbers].sum())])
+            if gap > _FAINTEST:
+                openings.append(np.median(gained[numbers] / self._lengths_px[numbers]) / gap)
+        return float(max(openings, default=0))
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    """Twice, so that it reaches the middle of a wide crack."""
+    window = (_SURFACE_PX, _SURFACE_PX)
+    return cv2.blur(cv2.blur(values, window), window)
