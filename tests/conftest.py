@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import TINY_CLASSIFIER, TINY_SEGMENTER
+from helpers import TINY_CLASSIFIER, TINY_DETECTOR, TINY_SEGMENTER
 from hypothesis import settings
 from loopback_hub import Hub
 
@@ -62,4 +62,11 @@ def segmenter(demo, tmp_path_factory):
     structdamage.train_segmenter(
         demo, out=out, **TINY_SEGMENTER | {"max_steps": 80, "learning_rate": 3e-3}
     )
+    return out
+
+
+@pytest.fixture(scope="session")
+def detector(demo, tmp_path_factory):
+    out = tmp_path_factory.mktemp("detector")
+    structdamage.train_detector(demo, out=out, **TINY_DETECTOR | {"max_steps": 120})
     return out

@@ -16,7 +16,7 @@ from PIL import Image
 
 import structdamage
 from structdamage.builders.synthetic import surface
-from structdamage.taxonomy import NAMES, SURFACES
+from structdamage.taxonomy import IDS, NAMES, SURFACES
 
 TINY_CLASSIFIER = {
     "model": "test_resnet",
@@ -26,6 +26,7 @@ TINY_CLASSIFIER = {
     "max_steps": 8,
 }
 TINY_SEGMENTER = TINY_CLASSIFIER | {"model": "Unet:test_resnet", "image_size": 64}
+TINY_DETECTOR = TINY_CLASSIFIER | {"image_size": 96, "classes": ["crack"]}
 SIZE = (96, 64)
 BOX = [10, 20, 30, 15]  # x, y, width, height: off centre, so every turn moves it
 
@@ -147,6 +148,28 @@ def within(prefix, files):
 
 def tiles(seeds):
     return {f"{'Cracked' if seed % 2 else 'Uncracked'}/{seed}.jpg": photo(seed) for seed in seeds}
+
+
+def example_of(kind, *, sought, shown=(), boxed=None, **fields):
+    """A row of 100 by 100 pixels as training reads it, with `BOX` for each class that is `boxed`."""
+    categories = [IDS[name] for name in boxed or ()]
+    types = [*categories, *(IDS[name] for name in shown)]
+    looked_for = [IDS[name] for name in sought]
+    labels = {
+        "width": 100,
+        "height": 100,
+        "damaged": bool(types),
+        "damage_types": types,
+        "annotated_for": looked_for,
+        "has_boxes": boxed is not None,
+        "box_classes": [] if boxed is None else looked_for,
+        "objects": {
+            "bbox": [BOX] * len(categories),
+            "category": categories,
+            "iscrowd": [False] * len(categories),
+        },
+    }
+    return kind(**dict.fromkeys(kind.__struct_fields__) | labels | fields)
 
 
 class Row(dict):

@@ -1,5 +1,6 @@
 """The surface classes and the damage classes. Both lists are append-only: position is id."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -95,3 +96,9 @@ def without_direction(class_id: int) -> int:
     if entry.parent and entry.name.startswith(("longitudinal", "transverse")):
         return IDS[entry.parent]
     return class_id
+
+
+def split_at_commas(entries: Iterable[str]) -> list[str]:
+    """The names of `--classes`: each once, in the order given."""
+    names = (name.strip() for entry in entries for name in entry.split(","))
+    return list(dict.fromkeys(filter(None, names)))

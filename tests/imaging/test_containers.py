@@ -5,7 +5,7 @@ import pytest
 from structdamage.imaging.containers import (
     JPEG_END,
     PNG_START,
-    jpeg_may_be_turned,
+    jpeg_orientation_segments,
     strip_jpeg,
     strip_png,
 )
@@ -55,7 +55,7 @@ def test_a_jpeg_ends_after_its_first_frame(scan, ending):
     ("body", "expected"), [(b"", False), (SCAN, False), (EXIF + SCAN, True), (SCAN + EXIF, False)]
 )
 def test_whether_a_jpeg_may_be_turned(body, expected):
-    assert jpeg_may_be_turned(START + body + JPEG_END) is expected
+    assert bool(jpeg_orientation_segments(START + body + JPEG_END)) is expected
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from structdamage.metrics import scores
+from structdamage.metrics.evaluate_metric import Classification
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -24,7 +25,7 @@ def test_classification_metrics_are_scikit_learns(pairs):
         expected |= {
             f"{average}_{name}": v for name, v in zip(("precision", "recall", "f1"), values)
         }
-    metric = scores.Classification(keep_in_memory=True)
+    metric = Classification(keep_in_memory=True)
     assert metric.compute(predictions=predicted, references=truth) == pytest.approx(expected)
 
 

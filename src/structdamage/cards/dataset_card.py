@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from structdamage.cards.attribution import hub_license, license_links
 from structdamage.cards.bibtex import bibtex
 from structdamage.cards.doubts import doubts
+from structdamage.cards.missing_surfaces import balanced_rows, sources_by_surface
 from structdamage.cards.render import front_matter, render
 from structdamage.cards.split_tables import class_split_columns, split_columns
 from structdamage.dataset.info import (
@@ -112,6 +113,8 @@ def dataset_card(info: Info) -> str:
         task_columns=TASK_COLUMNS,
         sources=[source for name, source in info.sources.items() if name in info.tallies],
         surfaces=SURFACES,
+        balanced=balanced_rows(info),
+        suppliers=sources_by_surface(),
         classes=CLASSES,
         class_counts=class_counts(info.shards),
         sources_by_surface=_sources_by_surface(info.shards),

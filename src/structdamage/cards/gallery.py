@@ -8,6 +8,7 @@ from PIL import Image
 
 from structdamage.dataset.info import Shard
 from structdamage.dataset.reader import Dataset
+from structdamage.dataset.views import BALANCED
 from structdamage.harmonize.scanning.inputs import original_files
 from structdamage.imaging.encode import decode_png
 from structdamage.imaging.overlay import as_jpeg, preview
@@ -47,7 +48,11 @@ def choose_examples(entries: list[ManifestEntry], shards: list[Shard]) -> dict[s
 
 def _merit(shard: Shard) -> tuple[int, int, int]:
     """Most kinds of annotation, then enough rows, then the smallest file."""
-    return len(shard.tasks), min(shard.rows, _EXAMPLES_PER_SOURCE), -shard.size_bytes
+    return (
+        len(set(shard.tasks) - {BALANCED}),
+        min(shard.rows, _EXAMPLES_PER_SOURCE),
+        -shard.size_bytes,
+    )
 
 
 def choose_copy_sets(entries: list[ManifestEntry]) -> dict[str, list[ManifestEntry]]:

@@ -46,7 +46,9 @@ class _Drawing(NamedTuple):
 
 def draw_links(dataset: Dataset, entries: list[ManifestEntry]) -> list[LinkSample]:
     """A few links of each kind, for each pair of sources."""
-    by_sort = _by_sort(dataset.links(), entries)
+    ids = {entry["id"] for entry in entries}
+    among = [link for link in dataset.links() if link.first_id in ids and link.second_id in ids]
+    by_sort = _by_sort(among, entries)
     chosen = {sort: _spread_sample(links) for sort, links in by_sort.items()}
     shown = [link for links in chosen.values() for link in links]
     row_ids = {row_id for link in shown for row_id in (link.first_id, link.second_id)}

@@ -9,13 +9,18 @@ from structdamage.cards.render import front_matter, render
 from structdamage.dataset.info import CARD
 from structdamage.licenses.terms import OBLIGATIONS
 from structdamage.metrics.alarms import in_words
+from structdamage.models.headline import FLATTERED
 from structdamage.models.info import ModelInfo
 
 
 def write_model_card(info: ModelInfo, folder: Path, repository: str = "") -> None:
     """With a `repository`, the card's examples load the model from there."""
     all_metrics = info.results.get("metrics", {})
-    metrics = {name: value for name, value in all_metrics.items() if value is not None}
+    metrics = {
+        name: value
+        for name, value in all_metrics.items()
+        if value is not None and name not in FLATTERED
+    }
     text = render(
         "model_card.md",
         info=info,

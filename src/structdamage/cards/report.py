@@ -2,10 +2,14 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from structdamage.cards.dataset_card import all_doubts, class_counts, mixed_terms
+import msgspec
+
+from structdamage.cards.dataset_card import all_doubts, mixed_terms
+from structdamage.cards.figures import count_figures
 from structdamage.cards.gallery import (
     ManifestEntry,
     choose_copy_sets,
@@ -16,7 +20,7 @@ from structdamage.cards.link_gallery import draw_links
 from structdamage.cards.render import render
 from structdamage.cards.split_tables import class_split_columns, split_columns
 from structdamage.dataset.folder import is_report
-from structdamage.dataset.info import Info, rows_by_split
+from structdamage.dataset.info import Info, Shard, rows_by_split, source_names
 from structdamage.dataset.manifest import TURNED_AWAY
 from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError
@@ -34,7 +38,7 @@ class Report(NamedTuple):
     is_restricted: bool  # it shows or names pictures that may not be passed on
 
 
-def report(dataset: Location, *, out: Location | None = None) -> Path:
+def report(dataset: Location, *, out: Location | None = None, configs: Sequence[str] = ()) -> Path:
     """Write one HTML page with charts, overlays, copies, links, leaks and rejected files.
 
     If it shows what may not be passed on, the page and a logged warning say so. A build that
@@ -44,24 +48,30 @@ def report(dataset: Location, *, out: Location | None = None) -> Path:
         dataset: A built folder, or ORG/NAME on the Hub.
         out: The file to write. By default it is report.html in the dataset's folder or, for a
             dataset on the Hub, in the working directory. An earlier report is replaced.
+        configs: Only the rows of these configs or views. By default all rows.
 
     Returns:
         The path of the page.
 
     Raises:
-        UserError: The dataset cannot be opened, or `out` exists and is no report of ours.
+        UserError: The dataset cannot be opened, a config is unknown, or
+            `out` exists and is no report of ours.
     """
-    return write_report(dataset, out=out).path
+    return write_report(dataset, out=out, configs=configs).path
 
 
-def write_report(dataset: Location, *, out: Location | None) -> Report:
+def write_report(dataset: Location, *, out: Location | None, configs: Sequence[str] = ()) -> Report:
     opened = Dataset(dataset)
     path = Path(out) if out else _default_path(opened)
     if path.exists() and not is_report(path):
         raise UserError(f"{path} exists and is no report of ours. Name another file with --out.")
     entries = opened.manifest(*_MANIFEST_COLUMNS).to_pylist()
-    is_restricted = _is_restricted(opened.info, entries)
-    page = _page(opened, entries, is_restricted=is_restricted)
+    info = opened.info
+    if configs:
+        info = _narrowed(info, info.select(configs))
+        entries = _entries_of(info, entries)
+    is_restricted = _is_restricted(info, entries)
+    page = _page(opened, info, entries, configs=configs, is_restricted=is_restricted)
     with whole_file(path) as partial:
         partial.write_bytes(page.encode())
     if is_restricted:
@@ -72,7 +82,8 @@ def write_report(dataset: Location, *, out: Location | None) -> Report:
 
 
 def _is_restricted(info: Info, entries: list[ManifestEntry]) -> bool:
-    if any(not info.sources[name].terms.redistributable for name in info.tallies):
+    shown = {*info.tallies, *source_names(info.shards), *(entry["source"] for entry in entries)}
+    if any(not info.sources[name].terms.redistributable for name in shown):
         return True
     return any(str(entry["reason"]).startswith(TURNED_AWAY) for entry in entries)
 
@@ -82,8 +93,14 @@ def _default_path(dataset: Dataset) -> Path:
     return folder / "report.html"
 
 
-def _page(dataset: Dataset, entries: list[ManifestEntry], *, is_restricted: bool) -> str:
-    info = dataset.info
+def _page(
+    dataset: Dataset,
+    info: Info,
+    entries: list[ManifestEntry],
+    *,
+    configs: Sequence[str],
+    is_restricted: bool,
+) -> str:
     examples = choose_examples(entries, info.shards)
     copy_sets = choose_copy_sets(entries)
     problems = _problems(entries)
@@ -95,8 +112,13 @@ def _page(dataset: Dataset, entries: list[ManifestEntry], *, is_restricted: bool
         class_split_columns=class_split_columns(info),
         mixed_terms=mixed_terms(info.shards),
         doubts=all_doubts(info),
-        configs={name: rows_by_split(shards) for name, shards in info.configs().items()},
-        charts=_charts(info),
+        configs={
+            name: rows_by_split(shards)
+            for name, shards in info.configs().items()
+            if name in (configs or [name])
+        },
+        chosen=configs,
+        figures=count_figures(dataset, info.shards),
         examples=examples,
         copies=copy_sets,
         pictures=draw_thumbnails(dataset, examples, copy_sets),
@@ -106,24 +128,29 @@ def _page(dataset: Dataset, entries: list[ManifestEntry], *, is_restricted: bool
     )
 
 
-def _charts(info: Info) -> dict[str, Counter[str]]:
-    """For each chart's title, the rows of each bar."""
-    by_source = Counter[str]()
-    by_country = Counter[str]()
-    by_licence = Counter[str]()
-    for shard in info.shards:
-        country = info.sources[shard.pixel_source].country or "Not stated"
-        by_source[shard.pixel_source] += shard.rows
-        by_country[country] += shard.rows
-        by_licence[shard.terms.license] += shard.rows
-    by_class = class_counts(info.shards)
-    return {
-        "Surface": by_class.surfaces,
-        "Damage class": by_class.damage_types,
-        "Source": by_source,
-        "Country of the source": by_country,
-        "Licence": by_licence,
-    }
+def _narrowed(info: Info, shards: list[Shard]) -> Info:
+    """As if the dataset held only the sources of these shards. Their tallies stay whole."""
+    names = {shard.pixel_source for shard in shards}
+    return msgspec.structs.replace(
+        info,
+        shards=shards,
+        tallies={name: tally for name, tally in info.tallies.items() if name in names},
+        leaks=[leak for leak in info.leaks if leak.source in names],
+        class_splits=[entry for entry in info.class_splits if entry.source in names],
+    )
+
+
+def _entries_of(info: Info, entries: list[ManifestEntry]) -> list[ManifestEntry]:
+    """The rows of its shards, their merged copies, and its sources' other files."""
+    paths = {shard.path for shard in info.shards}
+    rows = {entry["id"] for entry in entries if entry["shard"] in paths}
+    return [
+        entry
+        for entry in entries
+        if entry["id"] in rows
+        or entry["duplicate_of"] in rows
+        or (entry["status"] in ("rejected", "skipped") and entry["source"] in info.tallies)
+    ]
 
 
 def _problems(entries: list[ManifestEntry]) -> list[ManifestEntry]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from structdamage.cli.output import print_table, say
 from structdamage.metrics.alarms import in_words
+from structdamage.models.headline import FLATTERED
 
 
 def is_first_process() -> bool:
@@ -27,7 +28,9 @@ def show_results(results: dict[str, Any]) -> None:
     if "no_headline" in results:
         say(results["no_headline"])
     if "metrics" in results:
-        print_lines([_metric_line(name, results) for name in results["metrics"]])
+        print_lines(
+            [_metric_line(name, results) for name in results["metrics"] if name not in FLATTERED]
+        )
     if "per_class" in results:
         print_lines([{"class": name, **line} for name, line in results["per_class"].items()])
     if "per_source" in results:

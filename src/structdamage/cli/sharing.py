@@ -114,12 +114,13 @@ def report(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="[default: DATASET/report.html]")
     ] = None,
+    config: Configs = None,
     as_json: AsJson = False,
 ) -> None:
     """Write one HTML page with charts, overlays, copies, leaks and rejected files."""
     from structdamage.cards.report import write_report
 
-    written = write_report(dataset, out=out)
+    written = write_report(dataset, out=out, configs=config or ())
     if as_json:
         print_json({"out": str(written.path), "restricted": written.is_restricted})
     else:

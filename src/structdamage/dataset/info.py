@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 import msgspec
 
 from structdamage.dataset.source import DEFAULT_CONFIG, Source
-from structdamage.dataset.views import COMMERCIAL, SPLITS, TASK_COLUMNS
+from structdamage.dataset.views import BALANCED, COMMERCIAL, SPLITS, TASK_COLUMNS
 from structdamage.errors import UserError, suggest
 from structdamage.licenses.terms import Terms
 
@@ -139,6 +139,8 @@ class Info(msgspec.Struct, kw_only=True):
         configs[COMMERCIAL] = [shard for shard in default if shard.terms.commercial_use]
         for task in TASK_COLUMNS:
             configs[task] = [shard for shard in default if task in shard.tasks]
+        # Before it was a view, a source could choose that name for a config.
+        configs.setdefault(BALANCED, [shard for shard in default if BALANCED in shard.tasks])
         return {name: shards for name, shards in configs.items() if shards}
 
     def select(self, configs: Iterable[str] = ()) -> list[Shard]:

@@ -109,6 +109,17 @@ class Dataset:
             for group in range(file.num_row_groups):
                 yield from file.read_row_group(group, columns or None).to_pylist()
 
+    def rows_without_pictures(self, shard: Shard, *columns: str) -> Iterator[dict[str, Any]]:
+        """Like `rows`, for columns that every format version has. From the Hub, only they are fetched."""
+        if not self.commit:
+            return self.rows([shard], *columns)
+        from structdamage.hub.ranges import read_columns
+
+        table = read_columns(
+            self.name, shard.path, columns, commit=self.commit, size_bytes=shard.size_bytes
+        )
+        return (row for batch in table.to_batches(max_chunksize=64) for row in batch.to_pylist())
+
     def rows_with_ids(self, ids: Iterable[str], *columns: str) -> Iterator[dict[str, Any]]:
         """Reads only the row groups that hold them."""
         wanted = set(ids)

@@ -102,6 +102,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     split: Split | Literal["official"] | None = None
     split_names: dict[str, Split] = {}
     tile: Annotated[int, msgspec.Meta(ge=16)] | None = None
+    tile_overlap: bool = True  # or else the last tiles of each row and column are smaller
     mm_per_px: Positive | None = None
     fps: Positive | None = None
 

@@ -1,13 +1,14 @@
 """Configs that show a part of the default config, by selecting its shards and columns."""
 
 COMMERCIAL = "commercial"
+BALANCED = "balanced"  # the StructDamage paper's subset. Shards list it among their tasks.
 TASK_COLUMNS = {
     "surface": ("image", "label"),
     "damage": ("image", "damaged"),
     "detection": ("image_id", "image", "width", "height", "objects"),
     "segmentation": ("image", "mask"),
 }
-VIEWS = (COMMERCIAL, *TASK_COLUMNS)
+VIEWS = (COMMERCIAL, BALANCED, *TASK_COLUMNS)
 UNLABELLED = "unlabelled"
 # Ends the group of an unlabelled row that has labelled relatives, so that no group spans two splits.
 UNLABELLED_MARK = "-u"

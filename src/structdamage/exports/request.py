@@ -9,7 +9,7 @@ from structdamage.builders.vocabulary import target_named
 from structdamage.dataset.info import Info, Shard
 from structdamage.errors import UserError, suggest
 from structdamage.licenses.terms import check_use
-from structdamage.taxonomy import BACKGROUND, IDS, NAMES, SURFACES
+from structdamage.taxonomy import split_at_commas, BACKGROUND, IDS, NAMES, SURFACES
 
 _KNOWN = (*(name for name in NAMES if IDS[name] != BACKGROUND), *SURFACES)
 
@@ -31,8 +31,7 @@ class Request(msgspec.Struct, kw_only=True):
         use: str | None,
     ) -> Self:
         check_use(use)
-        typed = [name.strip() for entry in _as_tuple(classes) for name in entry.split(",")]
-        names = dict.fromkeys(_class_named(name) for name in typed if name)
+        names = dict.fromkeys(map(_class_named, split_at_commas(_as_tuple(classes))))
         if classes and not names:
             raise UserError("--classes names no class.")
         class_ids = tuple(IDS[name] for name in names if name in IDS)

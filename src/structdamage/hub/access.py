@@ -69,7 +69,7 @@ def _fix(error: Exception) -> str:
     return "Run the command again."
 
 
-def on_one_line(error: Exception) -> str:
+def on_one_line(error: BaseException) -> str:
     return " ".join(str(error).split())
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-GAP_PX = 16  # fragments that come this near are one crack
+GAP_PX = 20  # fragments that come this near are one crack
 # A crack is as sure as its surest pixels. A speck lacks so many, and those count as 0.
 _TELLING_PX = 128
 

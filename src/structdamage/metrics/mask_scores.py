@@ -48,7 +48,9 @@ class MaskCounts:
     confusion: np.ndarray
     tolerant: Hits
     centreline: Hits
-    calibration: np.ndarray  # [all pixels, near an object] x [count, confidence, right] x bin
+    calibration: (
+        np.ndarray
+    )  # [all pixels, near an object, on one] x [count, confidence, right] x bin
 
 
 def pooled(hits: Iterable[Hits]) -> Hits:
@@ -113,9 +115,8 @@ def count(
     is_object = ((predicted | truth) > 0) & is_valid
     is_near_object = cv2.dilate(is_object.view(np.uint8), _WITHIN_2_PX).view(bool) & is_valid
     is_right = predicted == truth
-    calibration = [
-        calibration_bins(confidence[where], is_right[where]) for where in (is_valid, is_near_object)
-    ]
+    regions = (is_valid, is_near_object, (truth > 0) & is_valid)
+    calibration = [calibration_bins(confidence[where], is_right[where]) for where in regions]
     return MaskCounts(
         confusion=pixel_confusion(predicted, truth, len(is_thin)),
         tolerant=tolerant_hits(predicted_lines, true_lines),
@@ -172,9 +173,10 @@ def summarise(counts: Sequence[MaskCounts]) -> dict[str, Any]:
     f1_per_image = [
         picture.tolerant.scores().f1 for picture in counts if not picture.tolerant.is_empty
     ]
-    everywhere, near_objects = total_calibration(counts)
+    everywhere, near_objects, on_objects = total_calibration(counts)
     return {
         "pixel_accuracy": float(matrix.trace() / max(matrix.sum(), 1)),
+        "accuracy_on_objects": float(matrix[1:, 1:].trace() / max(matrix[1:].sum(), 1)),
         "iou": _mean(object_ious),
         "miou": _mean([iou for iou in ious if iou is not None]),
         "f1": _mean([2 * iou / (1 + iou) for iou in object_ious]),
@@ -185,6 +187,7 @@ def summarise(counts: Sequence[MaskCounts]) -> dict[str, Any]:
         "cldice": centreline.f1,
         "ece": calibration_error(everywhere),
         "ece_near_objects": calibration_error(near_objects),
+        "ece_on_objects": calibration_error(on_objects),
     }
 
 

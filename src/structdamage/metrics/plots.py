@@ -47,6 +47,52 @@ def plot_reliability(calibration: np.ndarray, path: Path) -> None:
     figure.savefig(path, dpi=_DPI)
 
 
+def plot_confidences(calibrations: Mapping[str, np.ndarray], path: Path) -> None:
+    """For each model, how its confidences are spread, and how often each is right."""
+    figure = _figure(8, 0.4 + 2.4 * len(calibrations))
+    rows = figure.subplots(len(calibrations), 2, sharex=True, squeeze=False)
+    for (spread, reliability), (model, bins) in zip(rows, calibrations.items()):
+        pixels, confidence, right = bins
+        total = max(pixels.sum(), 1)
+        width = 1 / len(pixels)
+        middles = (np.arange(len(pixels)) + 0.5) * width
+        spread.bar(middles, pixels / total, width)
+        spread.axvline(confidence.sum() / total, color="red", label="mean confidence")
+        spread.axvline(right.sum() / total, color="black", linestyle=":", label="accuracy")
+        spread.set(title=model, ylabel="Share of damage pixels")
+        reliability.bar(middles, right / np.maximum(pixels, 1), width)
+        reliability.plot([0, 1], [0, 1], ":", color="grey")
+        reliability.set(ylabel="Share that is right")
+    rows[0, 0].legend()
+    for axes in rows[-1]:
+        axes.set_xlabel("Confidence, before fitting a temperature")
+    figure.savefig(path, dpi=_DPI)
+
+
+def plot_pairs(
+    curves: Mapping[str, Sequence[tuple[float, float, float]]],
+    *,
+    x_name: str,
+    y_name: str,
+    path: Path,
+) -> None:
+    """A small panel for each of the first 60. A point is x, the label and the prediction."""
+    shown = list(curves.items())[:60]
+    columns = min(len(shown), 5)
+    rows = -(-len(shown) // columns)
+    figure = _figure(0.6 + 2.8 * columns, 0.5 + 2.1 * rows)
+    for place, (name, points) in enumerate(shown, start=1):
+        axes = figure.add_subplot(rows, columns, place)
+        x, labelled, predicted = zip(*points)
+        axes.plot(x, labelled, ".-", label="labelled")
+        axes.plot(x, predicted, ".-", label="predicted")
+        axes.set_title(name[-40:], fontsize=8, parse_math=False)
+    figure.axes[0].legend()
+    figure.supxlabel(x_name)
+    figure.supylabel(y_name)
+    figure.savefig(path, dpi=_DPI)
+
+
 def plot_curves(
     *,
     x_name: str,
@@ -64,7 +110,7 @@ def plot_curves(
             axes.plot(*zip(*known), ".-", label=name)
         if onset is not None:
             axes.axvline(onset, color="grey", linestyle=":", label="onset")
-        axes.set_ylabel(size.replace("$", r"\$"))
+        axes.set_ylabel(size)
         axes.legend()
     all_axes[-1].set_xlabel(x_name)
     figure.savefig(path, dpi=_DPI)

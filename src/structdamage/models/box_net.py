@@ -5,6 +5,7 @@ a box, so this one keeps a single fine grid, and gathers context along rows and 
 """
 
 import math
+from typing import Any
 
 import timm
 import torch
@@ -23,8 +24,9 @@ class BoxNet(nn.Module):
     def __init__(self, backbone: str, *, class_count: int, pretrained: bool) -> None:
         super().__init__()
         with torch.device("meta"):
-            strides = timm.create_model(backbone, features_only=True).feature_info.reduction()
-        self.backbone = timm.create_model(
+            outline: Any = timm.create_model(backbone, features_only=True)
+        strides = outline.feature_info.reduction()
+        self.backbone: Any = timm.create_model(
             backbone,
             pretrained=pretrained,
             features_only=True,

@@ -11,20 +11,22 @@ from structdamage.errors import UserError, suggest
 from structdamage.models.backbones import LISTED_MODELS
 from structdamage.models.checkpoint import CONFIG
 from structdamage.models.info import ModelInfo
-from structdamage.models.presets import CLASSIFIERS, Preset, classifier_preset
+from structdamage.models.presets import CLASSIFIERS, DAMAGE_CLASSIFIERS, Preset, classifier_preset
 
 
 def preset_named(name: str) -> Preset:
     preset = classifier_preset(name)
-    if not timm.is_model(preset.name):
-        advice = suggest(preset.name, [*CLASSIFIERS, *timm.list_models()], LISTED_MODELS)
+    if not timm.is_model(preset.backbone.name):
+        advice = suggest(
+            preset.name, [*CLASSIFIERS, *DAMAGE_CLASSIFIERS, *timm.list_models()], LISTED_MODELS
+        )
         raise UserError(f"There is no model {preset.name!r}. {advice}")
     return preset
 
 
 def has_fixed_size(name: str) -> bool:
     """Whether the weights fit only the image size that they were made for, as a ViT's do."""
-    config = timm.get_pretrained_cfg(name)
+    config = timm.get_pretrained_cfg(classifier_preset(name).backbone.name)
     return bool(config and config.fixed_input_size)
 
 
@@ -32,10 +34,10 @@ def create(
     preset: Preset, *, class_count: int, image_size: int, pretrained: bool
 ) -> torch.nn.Module:
     module: Any = timm.create_model(
-        preset.name,
+        preset.backbone.name,
         pretrained=pretrained,
         num_classes=class_count,
-        **_size_arguments(preset.name, image_size),
+        **_arguments(preset, image_size),
     )
     head = module.get_classifier()
     if isinstance(head, torch.nn.Linear):
@@ -57,7 +59,7 @@ def save(module: torch.nn.Module, info: ModelInfo, folder: Path) -> None:
         module,
         str(folder),
         model_config={"label_names": info.classes},
-        model_args=_size_arguments(info.architecture, info.image_size),
+        model_args=_arguments(classifier_preset(info.architecture), info.image_size),
         safe_serialization=True,
         data_config=preprocessing,
     )
@@ -67,5 +69,11 @@ def save(module: torch.nn.Module, info: ModelInfo, folder: Path) -> None:
     (folder / CONFIG).write_text(json.dumps(config, indent=1))
 
 
-def _size_arguments(name: str, image_size: int) -> dict[str, Any]:
-    return {"img_size": image_size} if has_fixed_size(name) else {}
+def _arguments(preset: Preset, image_size: int) -> dict[str, Any]:
+    """Those that timm needs to make this network again."""
+    arguments: dict[str, Any] = {}
+    if has_fixed_size(preset.name):
+        arguments["img_size"] = image_size
+    if preset.pooling:
+        arguments["global_pool"] = preset.pooling
+    return arguments

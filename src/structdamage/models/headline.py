@@ -6,6 +6,8 @@ from typing import Any
 
 # The scores that stand for all classes at once
 _HEADLINES = ("metrics", "intervals", "source_only", "per_source")
+# Metrics on which a segmenter that finds nothing does well. They are stored, but not shown.
+FLATTERED = ("pixel_accuracy", "miou", "ece")
 
 
 def without_misleading_scores(results: dict[str, Any], classes: Sequence[str]) -> dict[str, Any]:

@@ -88,6 +88,7 @@ class ModelInfo(msgspec.Struct, kw_only=True):
     class_rows: dict[str, dict[str, int]]  # training rows of each source, by class
     steps: int = 0  # that gave the weights
     planned_steps: int = 0  # if the run had not stopped early
+    validation_score: float | None = None  # the highest, by the task's own measure
     temperature: float = 1.0
     threshold: float | None = None  # of a one-class segmenter, on calibrated probabilities
     least_confidence: float | None = None  # of a crack or a box that is reported

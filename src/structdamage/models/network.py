@@ -1,5 +1,7 @@
 """A trained network, ready to run on pictures."""
 
+from contextlib import nullcontext
+
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -14,7 +16,9 @@ _GPU_BATCH_PX = 128 * 224**2
 class Predictor:
     """A network on this process's device, with its description."""
 
-    def __init__(self, module: torch.nn.Module, info: ModelInfo) -> None:
+    def __init__(self, module: torch.nn.Module, info: ModelInfo, *, is_exact: bool = False) -> None:
+        """Unless it `is_exact`, it runs at the precision that it was trained at."""
+        self._is_exact = is_exact
         self.info = info
         self.device = processes().device
         self.module = on_device(module, self.device).eval()
@@ -25,7 +29,7 @@ class Predictor:
 
     @torch.no_grad()
     def logits(self, pictures: torch.Tensor) -> torch.Tensor:
-        with reduced_precision():
+        with nullcontext() if self._is_exact else reduced_precision():
             return self.module(self.inputs(pictures)).float()
 
     def batch_size(self, picture_area_px: int) -> int:

@@ -34,6 +34,7 @@ class Preset:
     backbone: Backbone
     library: str  # which the card names for loading the trained model
     decoder: str = ""  # of a segmenter
+    pooling: str | None = None  # of a classifier, in place of its own
     decoder_channels: tuple[int, ...] = ()  # in place of the decoder's own
     # Where new layers need a higher learning rate than pretrained ones bear
     learning_rate: float | None = None  # in place of the backbone's
@@ -70,13 +71,19 @@ def _slim_unet(name: str, encoder: str) -> Preset:
     )
 
 
+def _max_pooled(name: str, backbone: str) -> Preset:
+    return Preset(
+        name=name, backbone=Backbone(backbone), library=TIMM, pooling="max", learning_rate=3e-4
+    )
+
+
 def _boxnet(name: str, backbone: str) -> Preset:
     return Preset(
         name=name,
         backbone=Backbone(backbone),
         library=OURS,
-        learning_rate=2e-3,
-        backbone_share=0.15 if "convnext" in backbone else 1,
+        learning_rate=4e-3,
+        backbone_share=0.15,
     )
 
 
@@ -84,6 +91,8 @@ def _by_name(*presets: Preset) -> dict[str, Preset]:
     return {preset.name: preset for preset in presets}
 
 
+_ATTO = "convnext_atto.d2_in1k"
+_TINY = "convnext_tiny.fb_in22k_ft_in1k"
 _VGG16 = _gentle("vgg16.tv_in1k")
 _VIT_B32 = _gentle("vit_base_patch32_224.augreg_in21k_ft_in1k")
 _MIT_B0 = Backbone(
@@ -108,6 +117,10 @@ CLASSIFIERS = {
     "ViT-L16": _classifier(_gentle("vit_large_patch16_224.augreg_in21k_ft_in1k")),
     "ViT-L32": _classifier(_gentle("vit_large_patch32_224.orig_in21k")),
 }
+# A crack covers little of a picture, so these keep the strongest sign of one, not the mean.
+DAMAGE_CLASSIFIERS = _by_name(
+    _max_pooled("convnext-atto-max", _ATTO), _max_pooled("convnext-tiny-max", _TINY)
+)
 PAVEMENTSCAPES = _by_name(
     Preset(name="fcn-32s", decoder="fcn-32s", backbone=_VGG16, library=OURS),
     Preset(name="fcn-16s", decoder="fcn-16s", backbone=_VGG16, library=OURS),
@@ -126,8 +139,8 @@ SEGMENTERS = _by_name(
     Preset(
         name="unet-resnet18", decoder="Unet", backbone=Backbone("resnet18.a1_in1k"), library=SMP
     ),
-    _slim_unet("unet-convnext-atto", "convnext_atto.d2_in1k"),
-    _slim_unet("unet-convnext-tiny", "convnext_tiny.fb_in22k_ft_in1k"),
+    _slim_unet("unet-convnext-atto", _ATTO),
+    _slim_unet("unet-convnext-tiny", _TINY),
     # NCCD-PF's: double convolutions
     Preset(
         name="unet", decoder="Unet", backbone=Backbone("vgg13_bn"), library=SMP, from_scratch=True
@@ -136,17 +149,16 @@ SEGMENTERS = _by_name(
     *PAVEMENTSCAPES.values(),
 )
 DETECTORS = _by_name(
-    _boxnet("boxnet-resnet18", "resnet18.a1_in1k"),
-    _boxnet("boxnet-convnext-atto", "convnext_atto.d2_in1k"),
-    _boxnet("boxnet-convnext-tiny", "convnext_tiny.fb_in22k_ft_in1k"),
+    _boxnet("boxnet-convnext-atto", _ATTO),
+    _boxnet("boxnet-convnext-tiny", _TINY),
 )
 # Spelled exactly so. Any other is segmentation-models-pytorch's, in capitals or not.
 OUR_DECODERS = {preset.decoder for preset in SEGMENTERS.values() if preset.library == OURS}
 
 
 def classifier_preset(name: str) -> Preset:
-    """For one of `CLASSIFIERS` in any spelling, or else for a name of timm's."""
-    for known, preset in CLASSIFIERS.items():
+    """For one of our classifiers in any spelling, or else for a name of timm's."""
+    for known, preset in (CLASSIFIERS | DAMAGE_CLASSIFIERS).items():
         if plain(known) == plain(name):
             return preset
     return _classifier(backbone_named(name.removeprefix("timm/")))

@@ -31,6 +31,8 @@ class Example(msgspec.Struct, gc=False, kw_only=True):
     frame: int | None
     family: str | None
     labelled_by: str | None
+    # Its part in a run
+    is_auxiliary: bool = False  # it only supports the rows that the model is meant for
 
     @property
     def is_by_model(self) -> bool:
@@ -42,7 +44,7 @@ class Example(msgspec.Struct, gc=False, kw_only=True):
         return self.shard.sources[0]
 
 
-_PLACE_FIELDS = ("shard", "row_group", "row")
+_NO_COLUMNS = ("shard", "row_group", "row", "is_auxiliary")
 E = TypeVar("E", bound=Example)
 
 
@@ -57,6 +59,7 @@ class Target(ABC, Generic[E]):
     name: str
     example_type: type[E]
     views: tuple[str, ...]  # those whose rows have such labels; none for any labelled row
+    default_model: str | None = None  # in place of the task's
     advice: str = ""  # for a user whose dataset has no such rows
     needs_two_classes = False  # to train or test on: true where each row has exactly one class
 
@@ -94,7 +97,7 @@ class Target(ABC, Generic[E]):
 
 
 def _read_shard(dataset: Dataset, shard: Shard, example_type: type[E]) -> Iterator[E]:
-    columns = [name for name in example_type.__struct_fields__ if name not in _PLACE_FIELDS]
+    columns = [name for name in example_type.__struct_fields__ if name not in _NO_COLUMNS]
     file = dataset.parquet(shard.path)
     for row_group in range(file.num_row_groups):
         for row, values in enumerate(file.read_row_group(row_group, columns).to_pylist()):

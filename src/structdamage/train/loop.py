@@ -103,6 +103,7 @@ class Trainer:
         self._optimizer.state.clear()
         self._learn = self._plain_step
         if self._validation:
+            self._info.validation_score = progress.best_score
             self._task.calibrate(Predictor(self._model, self._info), self.cache, self._validation)
         return progress.best_step
 

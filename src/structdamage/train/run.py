@@ -49,7 +49,8 @@ def run(plan: Plan, selection: Selection, *, out: Path) -> ModelInfo:
         write_parquet(out / SEEN, memory.schema, [memory])
     state.wait_for_everyone()
 
-    scored = score(Predictor(module, info), cache=trainer.cache, test=test, out=out)
+    predictor = Predictor(module, info, is_exact=task.predicts_exactly)
+    scored = score(predictor, cache=trainer.cache, test=test, out=out)
     info.results = scored.results  # without the pictures, whose names a push must not send
     info.results["shown"] = _photo_credits(info.results.get("shown", {}), selection)
     info.card = task.card_fields(info)
@@ -131,6 +132,8 @@ def _announce(plan: Plan, selection: Selection, info: ModelInfo) -> None:
         log.info(f"  Dropped {count:,} rows of {reason}")
     if info.untrained_classes:
         log.info(f"No training row has: {', '.join(info.untrained_classes)}.")
+    if selection.borrowed:
+        log.info("The rows have no validation split, so a tenth of the training rows stands in.")
     if not selection.validation:
         log.info("Without validation rows there is no early stopping and no calibration.")
     _announce_lacking_classes(selection, info)

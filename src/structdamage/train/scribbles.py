@@ -1,4 +1,4 @@
-"""Cracks and joints that are drawn onto undamaged training pictures.
+"""Cracks, joints and pits that are drawn onto undamaged training pictures.
 
 Sources differ in camera and material as much as in damage, so a network learns to tell the
 sources apart. The same surface with and without a crack leaves it only the crack to go by.
@@ -11,6 +11,8 @@ _FINE = 2  # lines are drawn this many times larger, so that they can be thinner
 _MASONRY_SHARE = 0.6
 _OPEN_JOINT_SHARE = 0.6  # of the cracks in masonry
 _WIDE_SHARE = 0.12  # of the other cracks
+_ABOVE_GRAIN = 12
+_PITTED_SHARE = 0.4
 _HALVINGS = 6  # of a crack's path
 
 
@@ -19,11 +21,24 @@ def scribble(
 ) -> np.ndarray:
     """Draws on the RGB `pixels` in place, and returns the crack's mask."""
     mortar = _draw_joints(pixels, rng) if joints else None
+    if rng.random() < _PITTED_SHARE:
+        _pit(pixels, rng)
     if not crack:
         return np.zeros(pixels.shape[:2], bool)
     if mortar is not None and mortar.any() and rng.random() < _OPEN_JOINT_SHARE:
         return _open_joints(pixels, mortar, rng)
     return _draw_crack(pixels, rng)
+
+
+def _pit(pixels: np.ndarray, rng: np.random.Generator) -> None:
+    """Blowholes, chips and harsh light: dark and sharp, but no crack."""
+    height, width = pixels.shape[:2]
+    smooth = cv2.blur(pixels, (15, 15))
+    harshness = rng.uniform(1, 2.5)
+    pixels[:] = cv2.addWeighted(pixels, harshness, smooth, 1 - harshness, 0)
+    relief = sum(_noise((width, height), cells=cells, rng=rng) for cells in (10, 28, 70))
+    depth = (relief - rng.uniform(1.7, 3.3)).clip(0, 0.5) * 2
+    _shade(pixels, depth * rng.uniform(-0.9, 0.4), blur_px=rng.uniform(0.4, 1))
 
 
 def _open_joints(pixels: np.ndarray, mortar: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -57,7 +72,8 @@ def _draw_crack(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     cover = cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA) / np.float32(255)
     # A real crack is filled with dust here and open there.
     openness = cv2.resize(rng.uniform(0.35, 1, size=(24, 24)).astype(np.float32), (width, height))
-    depth = _log_uniform(rng, 0.22, 0.85)
+    # One that cannot be seen would teach that any rough surface is cracked.
+    depth = max(_log_uniform(rng, 0.22, 0.85), min(_ABOVE_GRAIN * _grain(pixels), 0.95))
     if is_wide:
         openness = np.sqrt(openness)
         depth = rng.uniform(0.8, 1)
@@ -98,7 +114,7 @@ def _draw_joints(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray | N
     surface += cover[..., None] * (filling - surface)
     if is_masonry:
         for cells in (8, 24, 64, 160):  # weathering, from stains down to grain
-            strength = rng.uniform(0, 0.17)
+            strength = rng.uniform(0, 0.22)
             surface *= 1 + strength * _noise((width, height), cells=cells, rng=rng)[..., None]
     pixels[:] = surface.clip(0, 255)
     # A sunken joint has a shadow along one edge, which is what looks most like a crack.
@@ -106,6 +122,12 @@ def _draw_joints(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray | N
     shadow = cover * (1 - np.roll(cover, shift_xy, axis=(1, 0)))
     _shade(pixels, shadow * rng.uniform(-0.7, 0), blur_px=rng.uniform(0.5, 1.5))
     return cover if is_masonry else None
+
+
+def _grain(pixels: np.ndarray) -> float:
+    """How much neighbouring pixels differ, as a share of their brightness."""
+    green = pixels[..., 1].astype(np.float32)
+    return float(np.abs(green - cv2.blur(green, (9, 9))).mean() / (green.mean() + 1))
 
 
 def _brick_tints(rng: np.random.Generator) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,10 +16,13 @@ from structdamage.errors import UserError, suggest
 from structdamage.licenses.terms import check_use
 from structdamage.models.info import Credit, PrivateNames
 from structdamage.models.privacy import is_private
+from structdamage.storage import digest
+from structdamage.taxonomy import split_at_commas
 from structdamage.train.examples import Example, Target
 from structdamage.train.row_index import RowIndex
 
 LABELLED_BY_A_MODEL = "labelled by a model, and not confirmed"
+_FEWEST_BORROWED = 10
 IN_THE_BUFFER = "in the buffer between splits"
 
 
@@ -33,6 +37,7 @@ class Selection:
     validation: list[Example] = field(default_factory=list)
     test: list[Example] = field(default_factory=list)
     held_out: list[str] = field(default_factory=list)
+    borrowed: bool = False  # the validation rows are from the training split
     dropped: Counter[str] = field(default_factory=Counter)  # rows, by source and reason
 
     def credits(self) -> list[Credit]:
@@ -110,7 +115,7 @@ def select(
     check_sources(dataset, hold_out)
     shards = dataset.info.select(configs)
     examples = target.read(dataset, shards)
-    classes = target.choose_classes(_split_at_commas(classes), examples)
+    classes = target.choose_classes(split_at_commas(classes), examples)
     usable = target.usable(examples, classes)
     selection = Selection(
         dataset=dataset,
@@ -130,7 +135,29 @@ def select(
         else:
             _add_to_its_split(selection, example)
     keep_apart(selection, by_relatives=bool(hold_out))
+    if not selection.validation:
+        _borrow_validation(selection)
     return selection
+
+
+def _borrow_validation(selection: Selection) -> None:
+    """Many official splits have only train and test, and a threshold must not be set on either."""
+    groups = defaultdict(list)
+    for example in selection.train:
+        groups[example.group].append(example)
+    wanted = len(selection.train) // 10
+    borrowed: list[Example] = []
+    for group in sorted(groups, key=digest):
+        members = groups[group]
+        if len(borrowed) + len(members) <= wanted and not any(each.is_by_model for each in members):
+            borrowed += members
+    ids = {example.id for example in borrowed}
+    rest = [example for example in selection.train if example.id not in ids]
+    classes_among = partial(selection.target.classes_among, classes=selection.classes)
+    if len(borrowed) >= _FEWEST_BORROWED and classes_among(rest) == classes_among(selection.train):
+        selection.train = rest
+        selection.validation = borrowed
+        selection.borrowed = True
 
 
 def check_sources(dataset: Dataset, names: Iterable[str]) -> None:
@@ -203,14 +230,6 @@ def _without(
         else:
             kept.append(example)
     return kept
-
-
-def _split_at_commas(entries: Sequence[str]) -> list[str]:
-    """Each name once, in the order given."""
-    names = []
-    for entry in entries:
-        names += [name.strip() for name in entry.split(",")]
-    return list(dict.fromkeys(names))
 
 
 def _unusable(shards: list[Shard], usable: list[Example]) -> Counter[str]:

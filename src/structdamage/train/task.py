@@ -41,6 +41,7 @@ class Task(ABC, Generic[E, C]):
     defaults: Recipe  # with a model, an image size, a batch size and epochs
     score_name = "score"  # what one picture's score is, for the page of the worst
     score_noise = 0.0  # validation scores that are this near are taken as equal
+    predicts_exactly = False  # in float32, once it is trained
     squashes = False  # whether it sees each picture as a square of the image size
     gradient_limit: float | None = None  # of their norm
     prelabel_kind: Kind  # of what `prelabel` yields, if it has one
@@ -102,7 +103,7 @@ class Task(ABC, Generic[E, C]):
     def predictor(self, checkpoint: Checkpoint) -> Predictor:
         info = checkpoint.info
         module = self.load(checkpoint, classes=info.classes, image_size=info.image_size)
-        return Predictor(module, info)
+        return Predictor(module, info, is_exact=self.predicts_exactly)
 
     # Training
 

@@ -84,6 +84,7 @@ def train_model(
         hold_out=hold_out,
         balanced=balanced,
     )
+    model = model or selection.target.default_model
     recipe = Recipe(
         # A Path is always a folder, but it forgets the ./ that would say so.
         model=os.path.abspath(model) if isinstance(model, os.PathLike) else model,
@@ -135,7 +136,8 @@ def train_classifier(
         use: "commercial" or "redistribute": the use that the rows must allow.
         hold_out: Sources to train without, and to test on in full.
         balanced: Only the StructDamage paper's balanced subset.
-        model: A preset, a timm name, or a checkpoint to fine-tune. By default MobileNetV2.
+        model: A preset, a timm name, or a checkpoint to fine-tune. By default MobileNetV2, and
+            for "damaged" convnext-atto-max.
         pretrained: Start an architecture from pretrained weights, if it has any.
         image_size: The side that pictures are squashed to. By default 224, or the checkpoint's.
         batch_size: For each process. By default 32.
@@ -209,7 +211,8 @@ def train_segmenter(
         configs: The configs or views to take rows from. By default the dataset's first.
         use: "commercial" or "redistribute": the use that the rows must allow.
         hold_out: Sources to train without, and to test on in full.
-        model: A preset, DECODER:ENCODER, or a checkpoint to fine-tune. By default unet-resnet34.
+        model: A preset, DECODER:ENCODER, or a checkpoint to fine-tune. By default
+            unet-convnext-atto.
         pretrained: Start an architecture from pretrained weights, if it has any.
         loss: ce, dice, gdice, focal, iou or cldice, or several joined by +. By default "ce+dice".
         image_size: The side of the crops, a multiple of 32. By default 256, or the checkpoint's.
@@ -282,7 +285,7 @@ def train_detector(
         use: "commercial" or "redistribute": the use that the rows must allow.
         hold_out: Sources to train without, and to test on in full.
         model: A preset, a backbone of timm's, any detector of transformers, or a checkpoint to
-            fine-tune. By default boxnet-resnet18.
+            fine-tune. By default boxnet-convnext-atto.
         pretrained: Start an architecture from pretrained weights, if it has any.
         image_size: The side that pictures are squashed to, a multiple of 32. By default 512, or the
             checkpoint's.

@@ -121,7 +121,9 @@ class Scanner:
 
         has_shapes = photo.labels is not None and photo.labels.boxes is not None
         doubts = tiles.doubtful_places(sample.notes, self._source, luma) if has_shapes else []
-        for tile in tiles.cut(luma.size_wh, photo.labels, side, doubts):
+        for tile in tiles.cut(
+            luma.size_wh, photo.labels, side, doubts, may_overlap=self._source.tile_overlap
+        ):
             file = files.of(tile.xywh)
             sha256, tile_luma = self._decoder.decode(file)
             annotated = _Annotated(labels=tile.labels, repairs=repairs, problem=photo.problem)

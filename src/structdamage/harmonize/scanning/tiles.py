@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -20,6 +21,7 @@ from structdamage.imaging.encode import decode_png, encode_png
 from structdamage.imaging.turns import Size
 from structdamage.taxonomy import BACKGROUND, CLASSES, IDS, IGNORE, IGNORED, are_alike
 
+_NARROWEST_PX = 32
 _TIGHT_PX = 2  # a box this close to the mask's pixels on each side says no more than they do
 
 
@@ -30,23 +32,31 @@ class Tile(NamedTuple):
 
 
 def cut(
-    size_wh: Size, labels: Labels | None, side: int, doubts: Sequence[Box] = ()
+    size_wh: Size,
+    labels: Labels | None,
+    side: int,
+    doubts: Sequence[Box] = (),
+    *,
+    may_overlap: bool = True,
 ) -> Iterator[Tile]:
-    """The last tile of a row overlaps the one before, so that no crack is cut off.
-
-    No tile that touches one of the `doubts` is called undamaged.
-    """
+    """No tile that touches one of the `doubts` is called undamaged."""
     photo = _PhotoLabels(labels, doubts) if labels else None
-    width, height = (min(side, length) for length in size_wh)
-    for top in _starts(size_wh[1], side):
-        for left in _starts(size_wh[0], side):
+    for top, height in spans(size_wh[1], side, may_overlap=may_overlap):
+        for left, width in spans(size_wh[0], side, may_overlap=may_overlap):
             tile_labels = photo.within((left, top), (width, height)) if photo else None
             yield Tile(f"#x={left},y={top}", (left, top, width, height), tile_labels)
 
 
-def _starts(length: int, side: int) -> list[int]:
-    last = max(0, length - side)
-    return [*range(0, last, side), last]
+def spans(length: int, side: int, *, may_overlap: bool) -> list[tuple[int, int]]:
+    """The start and the length of each tile along one axis. They leave nothing out.
+
+    The last overlaps the one before, or else is smaller. A sliver goes to the tile beside it.
+    """
+    if may_overlap:
+        last = max(0, length - side)
+        return [(start, min(side, length)) for start in [*range(0, last, side), last]]
+    starts = [0, *range(side, length - min(side, _NARROWEST_PX) + 1, side)]
+    return [(start, end - start) for start, end in pairwise([*starts, length])]
 
 
 def doubtful_places(notes: Iterable[Note], source: Source, luma: Luma) -> list[Box]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from structdamage.dataset.info import Shard
+from structdamage.dataset.views import BALANCED
 from structdamage.harmonize.records import Row
 from structdamage.harmonize.scanning.inputs import Inputs
 from structdamage.harmonize.scanning.quality import DEEP
@@ -57,7 +58,7 @@ def plan_shards(rows: list[Row], inputs: Inputs) -> Iterator[PlannedShard]:
 
 
 def _tasks(row: Row) -> tuple[str, ...]:
-    """The task views that can use a row. Stock recipes would clip a 16-bit picture to white."""
+    """The views that can use a row. Stock recipes would clip a 16-bit picture to white."""
     if row.labels is None or DEEP in row.record.flags:
         return ()
     needed = {
@@ -65,6 +66,7 @@ def _tasks(row: Row) -> tuple[str, ...]:
         "damage": row.labels.damaged,
         "detection": row.labels.boxes,
         "segmentation": row.labels.mask,
+        BALANCED: row.balanced or None,
     }
     return tuple(task for task, value in needed.items() if value is not None)
 

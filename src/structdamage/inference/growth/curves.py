@@ -26,7 +26,7 @@ class Growth(msgspec.Struct, kw_only=True):
 class _Sizes(NamedTuple):
     """In pixels."""
 
-    count: int
+    pieces: int
     length: float
     area: int
     max_width: float
@@ -55,7 +55,7 @@ class Curves:
             line["date"] = frame.taken.isoformat(sep=" ")
             line["days"] = frame.days
         new = _sizes(followed.new)
-        line["cracks"] = new.count
+        line["cracks"] = new.pieces
         line |= self._columns("", new)
         line |= self._columns("total_", _sizes(followed.cracks))
         line[f"opening_{self._length_unit}"] = followed.opening_px * self._scale
@@ -110,7 +110,7 @@ class Curves:
 def _sizes(mask: np.ndarray) -> _Sizes:
     cracks = list(measure(mask))
     return _Sizes(
-        count=len(cracks),
+        pieces=len(cracks),
         length=sum(crack.length_px for crack in cracks),
         area=sum(crack.area_px for crack in cracks),
         max_width=max((crack.max_width_px for crack in cracks), default=0),

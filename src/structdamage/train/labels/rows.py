@@ -71,6 +71,7 @@ class _Surface(_Label):
 class Damaged(_Label):
     name = "damaged"
     views = ("damage",)
+    default_model = "convnext-atto-max"
 
     def answer(self, example: LabelledExample) -> str | None:
         if example.damaged is None:

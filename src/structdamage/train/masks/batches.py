@@ -23,6 +23,7 @@ from structdamage.train.masks.rows import Lesson, MaskExample
 _SOUND_SHARE = 0.3
 _SOMEWHERE_SHARE = 0.17
 # Of the crops of masks
+AUXILIARY_SHARE = 0.5  # however many such sources there are; they do not lengthen an epoch
 _WARPED_SHARE = 0.4
 _QUARTERED_SHARE = 0.7
 _SMALLEST_QUARTER_PX = 96
@@ -56,7 +57,8 @@ class CropBatches(BatchSource):
         by_lesson = defaultdict(list)
         for example in examples:
             by_lesson[example.lesson(info.classes)].append(example)
-        masked = by_lesson[Lesson.MASK]
+        masked = [example for example in by_lesson[Lesson.MASK] if not example.is_auxiliary]
+        self._auxiliary = BySource(each for each in by_lesson[Lesson.MASK] if each.is_auxiliary)
         self._masks = BySource(masked)
         self._sound = BySource(by_lesson[Lesson.SOUND])
         self._somewhere = BySource(by_lesson[Lesson.TILE] + by_lesson[Lesson.BOXES])
@@ -85,7 +87,7 @@ class CropBatches(BatchSource):
                 example = self._somewhere.draw(rng)
                 crop = self._cropper.crop(example, rng)
             else:
-                example = self._masks.draw(rng)
+                example = self._masked_example(rng)
                 crop = self._mask_crop(example, rng)
             crops.append(crop)
             examples.append(example)
@@ -126,6 +128,11 @@ class CropBatches(BatchSource):
         worst_first = np.argsort(-leads, kind="stable")
         self._hard = [spots[number] for number in worst_first[: count // _HARD_DIVISOR]]
 
+    def _masked_example(self, rng: np.random.Generator) -> MaskExample:
+        if self._auxiliary and rng.random() < AUXILIARY_SHARE:
+            return self._auxiliary.draw(rng)
+        return self._masks.draw(rng)
+
     def _mask_crop(self, example: MaskExample, rng: np.random.Generator) -> np.ndarray:
         """Mostly four small crops in one, which show twice as much crack, and in more pictures."""
         quarter_px = self._info.image_size // 2
@@ -134,7 +141,7 @@ class CropBatches(BatchSource):
         cropper = self._cropper._replace(side_px=quarter_px)
         classes = self._info.classes
         quarters = []
-        for other in (example, *(self._masks.draw(rng) for _ in range(3))):
+        for other in (example, *(self._masked_example(rng) for _ in range(3))):
             is_alike = other.known(classes) == example.known(classes)
             quarters.append(self._maybe_warped(cropper, other if is_alike else example, rng))
         return np.vstack([np.hstack(quarters[:2]), np.hstack(quarters[2:])])

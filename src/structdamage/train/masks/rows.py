@@ -34,7 +34,7 @@ class MaskExample(AnnotatedExample, kw_only=True):
         class_ids = [IDS[name] for name in classes]
         if any(map(self.shows, class_ids)):
             is_tile = max(self.width, self.height) <= _LARGEST_TILE_PX
-            return Lesson.TILE if is_tile else None
+            return Lesson.TILE if is_tile and not self.has_boxes else None
         return Lesson.SOUND if any(map(self.lacks, class_ids)) else None
 
     def drawn_for(self, classes: Sequence[str]) -> list[bool]:
@@ -63,7 +63,7 @@ class MaskExample(AnnotatedExample, kw_only=True):
 
 class Masks(Target[MaskExample]):
     name = "mask"
-    views = ("segmentation", "damage")
+    views: tuple[str, ...] = ("segmentation", "damage")
     example_type = MaskExample
 
     def choose_classes(self, asked: list[str], examples: list[MaskExample]) -> list[str]:

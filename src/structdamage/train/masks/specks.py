@@ -15,10 +15,14 @@ from structdamage.train.masks.cache import MaskCache
 from structdamage.train.masks.rows import Lesson, MaskExample
 
 WITHOUT_VALIDATION = 0.5
-_CANDIDATES = np.linspace(0.1, 0.7, 13)  # a few pictures must not set a rule that drops faint cracks
+_CANDIDATES = [step / 20 for step in range(2, 17)]  # up to 0.8
 _PICTURES = 200  # of each lesson
 _PIXELS = 20_000_000  # likewise
-_SLACK = 0.01  # of merit, which is given up for a stricter rule
+# What a rule may cost, beside the best one
+_F1_SLACK = 0.01
+_KEPT_SHARE = 0.9  # of the cracked pictures that are found
+_MOST_FALSE_ALARMS = 0.05
+_KEPT_SHARE_TO_BE_QUIET = 0.85
 
 
 class Judged(NamedTuple):
@@ -30,6 +34,12 @@ class Judged(NamedTuple):
     areas_px: np.ndarray
     right_px: np.ndarray  # of each, that a mask has too
     true_px: int
+
+
+class _Outcome(NamedTuple):
+    f1: float  # of the masks
+    found: float
+    false_alarms: float
 
 
 def fit_least_confidence(
@@ -48,28 +58,44 @@ def fit_least_confidence(
 
 
 def best_least_confidence(pictures: list[Judged]) -> float:
-    """The strictest that is about as good as any: new surfaces hold more that looks like a crack."""
-    if not any(picture.is_cracked for picture in pictures):
+    """The strictest that costs little, since new surfaces hold more that looks like a crack.
+
+    It may cost more, if the validation pictures still raise false alarms.
+    """
+    outcomes = {least: _outcome(pictures, least) for least in _CANDIDATES}
+    best_f1 = max(outcome.f1 for outcome in outcomes.values())
+    most_found = outcomes[_CANDIDATES[0]].found
+    if not most_found:  # there is nothing to go by
         return WITHOUT_VALIDATION
-    merits = np.array([_merit(pictures, least) for least in _CANDIDATES])
-    if not merits.any():  # the model finds nothing yet, so there is nothing to go by
-        return WITHOUT_VALIDATION
-    return round(float(_CANDIDATES[merits >= merits.max() - _SLACK].max()), 2)
+    cheap = [_CANDIDATES[0]]
+    quiet = []
+    for least, (f1, found, false_alarms) in outcomes.items():
+        if f1 >= best_f1 - _F1_SLACK and found >= _KEPT_SHARE * most_found:
+            cheap.append(least)
+        if false_alarms <= _MOST_FALSE_ALARMS and found >= _KEPT_SHARE_TO_BE_QUIET * most_found:
+            quiet.append(least)
+    return max(cheap + quiet[:1])
 
 
-def _merit(pictures: list[Judged], least: float) -> float:
-    """The F1 of the masks, plus the share of cracked pictures found, less that of false alarms."""
+def _outcome(pictures: list[Judged], least: float) -> _Outcome:
     right_px = 0
     all_px = 0
     found = []
     false_alarms = []
     for picture in pictures:
         is_kept = picture.confidences >= least
-        (found if picture.is_cracked else false_alarms).append(is_kept.any())
+        if picture.is_cracked:
+            found.append(is_kept.any())
+        else:
+            false_alarms.append(is_kept.any())
         if picture.lesson is Lesson.MASK:
             right_px += picture.right_px[is_kept].sum()
             all_px += picture.areas_px[is_kept].sum() + picture.true_px
-    return 2 * right_px / max(all_px, 1) + np.mean(found) - np.mean(false_alarms or [0])
+    return _Outcome(
+        f1=2 * right_px / max(all_px, 1),
+        found=float(np.mean(found or [0])),
+        false_alarms=float(np.mean(false_alarms or [0])),
+    )
 
 
 def _sample(examples: list[MaskExample]) -> list[MaskExample]:

@@ -77,13 +77,16 @@ class Study:
         return {model: self.plan(task, model, paper_recipe) for model in models}
 
     def train(self, model: str, plan: Plan, selection: Selection) -> ModelInfo:
-        """Into a folder that is named after the model."""
-        folder = re.sub(r"[^\w.-]+", "-", model).strip("-.").lower()
-        return run(plan, selection, out=self.out / folder)
+        return run(plan, selection, out=self.folder_of(model))
+
+    def folder_of(self, model: str) -> Path:
+        return self.out / re.sub(r"[^\w.-]+", "-", model).strip("-.").lower()
 
 
 def classifier_line(model: str, info: ModelInfo) -> dict[str, Any]:
-    line = _line(model, info, metrics=("accuracy", "macro_precision", "macro_recall", "macro_f1"))
+    line = _line(
+        model, info, metrics=("accuracy", "macro_precision", "macro_recall", "macro_f1", "kappa")
+    )
     line["source_only_accuracy"] = info.results.get("source_only", {}).get("accuracy")
     if "no_headline" in info.results:
         for name, scores in info.results["per_class"].items():
@@ -92,7 +95,9 @@ def classifier_line(model: str, info: ModelInfo) -> dict[str, Any]:
 
 
 def segmenter_line(model: str, info: ModelInfo) -> dict[str, Any]:
-    line = _line(model, info, metrics=("pixel_accuracy", "miou", "iou", "tolerant_f1", "ece"))
+    """No score counts background, on which even a model that finds nothing is right and sure."""
+    metrics = ("accuracy_on_objects", "iou", "f1", "tolerant_f1", "ece_on_objects")
+    line = _line(model, info, metrics=metrics)
     line["flops_per_crop"] = info.results.get("flops_per_crop")
     line["parameters"] = info.results.get("parameters")
     per_class = info.results.get("per_class", {})

@@ -1,5 +1,6 @@
 """CrackEvo's protocol: cross-validation by specimen, with and without auxiliary training data."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -10,10 +11,13 @@ import numpy as np
 from structdamage.dataset.source import DEFAULT_CONFIG
 from structdamage.errors import UserError
 from structdamage.inference.tables import Table
+from structdamage.metrics.plots import plot_pairs
 from structdamage.models.checkpoint import Checkpoint
+from structdamage.models.hardware import processes
 from structdamage.models.headline import why_no_headline
 from structdamage.storage import digest
 from structdamage.train.examples import Example
+from structdamage.train.masks.batches import AUXILIARY_SHARE
 from structdamage.train.masks.rows import MaskExample
 from structdamage.train.masks.scoring import count_pictures
 from structdamage.train.run import run
@@ -21,6 +25,7 @@ from structdamage.train.selection import Selection, keep_apart
 from structdamage.train.studies.baselines import NOTE, Study, Tables
 from structdamage.train.studies.sequence_scores import (
     ScoredFrame,
+    area_curves,
     curve_agreement,
     early_and_late,
     pooled_scores,
@@ -29,6 +34,7 @@ from structdamage.train.studies.sequence_scores import (
 from structdamage.train.tasks.segment import TASK as SEGMENT
 
 FOLDS = 5
+_MODEL = "unet-resnet34"
 _SHRUNK_SIDES_PX = (1536, 1024, 768)
 _VALIDATION_DIVISOR = 8  # one in so many of a fold's other specimens validates
 Fold = list[ScoredFrame]  # the test frames of one model
@@ -44,17 +50,31 @@ def tables(study: Study) -> Tables:
 
     folds = fold_selections(specimens)
     results: dict[str, list[Fold]] = {}
+    steps = Counter[str]()
     for name, extra in variants.items():
         results[name] = []
         for number, fold in enumerate(folds):
             out = study.out / name.replace(" ", "-") / f"fold-{number}"
             selection = _with_extra(fold, extra)
-            results[name].append(_test(_train(study, selection, out=out), selection))
+            checkpoint = _train(study, selection, out=out)
+            results[name].append(_test(checkpoint, selection))
+            steps[name] += checkpoint.info.planned_steps
 
-    comparison = [{"model": name, **_over_folds(scored)} for name, scored in results.items()]
+    comparison = [
+        {
+            "model": name,
+            "steps": round(steps[name] / FOLDS),
+            "share of own crops": 1 - AUXILIARY_SHARE if variants[name] else 1.0,
+            **_over_folds(scored),
+        }
+        for name, scored in results.items()
+    ]
     tables: Tables = {"5-fold cross-validation by specimen": comparison}
     first_variant = next(iter(results.values()))
     tables |= _breakdowns(first_variant)
+    if processes().is_main_process:
+        curves = area_curves(list(chain.from_iterable(first_variant)))
+        plot_pairs(curves, x_name="frame", y_name="area_px", path=study.out / "growth-curves.png")
     if specimens.test:
         tables |= _single_split(study, specimens, auxiliary)
     return tables
@@ -103,7 +123,10 @@ def _auxiliary_examples(study: Study, specimens: Selection) -> list[Example]:
         shard for shard in shards if shard.split == "train" and shard.terms.allows(study.use)
     ]
     target = specimens.target
-    return target.usable(target.read(study.dataset, allowed), specimens.classes)
+    examples = target.usable(target.read(study.dataset, allowed), specimens.classes)
+    for example in examples:
+        example.is_auxiliary = True
+    return examples
 
 
 def _with_extra(specimens: Selection, extra: list[Example]) -> Selection:
@@ -116,8 +139,7 @@ def _with_extra(specimens: Selection, extra: list[Example]) -> Selection:
 
 
 def _train(study: Study, selection: Selection, *, out: Path) -> Checkpoint:
-    model = study.models[0] if study.models else None
-    run(study.plan(SEGMENT, model), selection, out=out)
+    run(study.plan(SEGMENT, study.first_model or _MODEL), selection, out=out)
     return Checkpoint(out)
 
 
@@ -151,14 +173,34 @@ def _single_split(study: Study, specimens: Selection, auxiliary: list[Example]) 
     if not _shows_a_crack(frames):
         return {"Single split": [{"frames": len(frames), NOTE: why_no_headline(["crack"])}]}
     scores = pooled_scores(frames)
-    scales: Table = [{"longest side": "original", "tolerant_f1": scores["tolerant_f1"]}]
-    for side_px in _SHRUNK_SIDES_PX:
-        shrunk = pooled_scores(_test(checkpoint, selection, longest_px=side_px))
-        scales.append({"longest side": str(side_px), "tolerant_f1": shrunk["tolerant_f1"]})
     return {
         "Single split": [{**scores, "frames": len(frames), "sequences": len(sequences(frames))}],
-        "Image scale": scales,
+        "Image scale": _scales(checkpoint, selection, frames),
     }
+
+
+def _scales(checkpoint: Checkpoint, selection: Selection, whole: Fold) -> Table:
+    """By family, whose cracks differ in width; and only the sides that shrink its frames."""
+    table: Table = []
+    for family in sorted({_family(frame.example) for frame in whole}):
+        own = _of_family(whole, family)
+        if not _shows_a_crack(own):
+            continue
+        examples = [frame.example for frame in own]
+        longest_px = max(max(example.width, example.height) for example in examples)
+        by_side = {f"original, {longest_px}": own}
+        for side_px in shrunk_sides(longest_px):
+            by_side[str(side_px)] = _test(checkpoint, replace(selection, test=examples), side_px)
+        for side, frames in by_side.items():
+            score = pooled_scores(frames)["tolerant_f1"]
+            table.append({"family": family, "longest side": side, "tolerant_f1": score})
+    return table
+
+
+def shrunk_sides(longest_px: int) -> list[int]:
+    """The paper's, or for frames that are smaller than all of those, three quarters and a half."""
+    sides = [side_px for side_px in _SHRUNK_SIDES_PX if side_px < longest_px]
+    return sides or [longest_px * 3 // 4, longest_px // 2]
 
 
 def _family(example: Example) -> str:

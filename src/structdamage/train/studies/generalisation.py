@@ -108,13 +108,14 @@ def _table(study: Study, task: Task[Any, Any], trials: list[_Trial]) -> Table:
     table = []
     trained: dict[str, Path] = {}  # one largest source stands beside most of the others
     for held_out, rest, largest in trials:
+        name = study.first_model or rest.target.default_model
         folder = study.out / task.name / f"without-{held_out}"
-        info = run(study.plan(task, study.first_model), rest, out=folder / "rest")
+        info = run(study.plan(task, name), rest, out=folder / "rest")
         table.append(_line(task, held_out, "all the rest", rest, info.results))
         if largest is None:
             continue
         # As many steps, so that only the data differs.
-        plan = study.plan(task, study.first_model, Recipe(max_steps=info.planned_steps))
+        plan = study.plan(task, name, Recipe(max_steps=info.planned_steps))
         ids = [example.id for example in (*largest.train, *largest.validation)]
         model = trained.setdefault(digest(plan.recipe, largest.classes, ids), folder / "largest")
         if model == folder / "largest":

@@ -1,7 +1,14 @@
-"""NCCD-PF's baselines: a U-Net from scratch, and a classifier of cracked pictures."""
+"""NCCD-PF's baselines: a U-Net from scratch, plain image filters, and a classifier of cracked pictures."""
 
+from typing import cast
+
+from structdamage.inference.tables import Table
 from structdamage.models.recipe import Recipe
+from structdamage.train.masks.cache import MaskCache
+from structdamage.train.masks.rows import MaskExample
+from structdamage.train.selection import Selection
 from structdamage.train.studies.baselines import Study, Tables, classifier_line, segmenter_line
+from structdamage.train.studies.filters import filter_table
 from structdamage.train.task import task_named
 
 _SEGMENTER_RECIPE = Recipe(image_size=224)
@@ -24,5 +31,15 @@ def tables(study: Study) -> Tables:
     classifier = study.train(_CLASSIFIER, classifier_plan, labelled)
     return {
         "Segmentation": segmentation,
+        "Image filters, without learning": _filters(study, masked),
         "Classification": [classifier_line(_CLASSIFIER, classifier)],
     }
+
+
+def _filters(study: Study, masked: Selection) -> Table:
+    if not masked.test:
+        return []
+    tuning = cast(list[MaskExample], masked.validation or masked.train)
+    test = cast(list[MaskExample], masked.test)
+    cache = MaskCache(study.dataset, [*tuning, *test], masked.classes)
+    return filter_table(cache, tuning=tuning, test=test, picture=study.out / "filters.png")

@@ -18,10 +18,25 @@ class ScoredFrame(NamedTuple):
 
 def sequences(frames: list[ScoredFrame]) -> list[list[MaskCounts]]:
     """Each in the order of its frames."""
+    return [[frame.counts for frame in own] for own in _by_sequence(frames).values()]
+
+
+def area_curves(frames: list[ScoredFrame]) -> dict[str, list[tuple[int, int, int]]]:
+    """For each sequence and frame: its number, the labelled area and the predicted one."""
+    return {
+        name: [
+            (example.frame or 0, counts.tolerant.true_px, counts.tolerant.predicted_px)
+            for example, counts in own
+        ]
+        for name, own in sorted(_by_sequence(frames).items())
+    }
+
+
+def _by_sequence(frames: list[ScoredFrame]) -> dict[str, list[ScoredFrame]]:
     by_sequence = defaultdict(list)
-    for example, counts in sorted(frames, key=lambda frame: frame.example.frame or 0):
-        by_sequence[example.sequence or example.group].append(counts)
-    return list(by_sequence.values())
+    for frame in sorted(frames, key=lambda frame: frame.example.frame or 0):
+        by_sequence[frame.example.sequence or frame.example.group].append(frame)
+    return by_sequence
 
 
 def pooled_scores(frames: list[ScoredFrame]) -> dict[str, float]:

@@ -128,6 +128,7 @@ def study(
             "study.md",
             paper=paper,
             is_a_paper=is_a_paper,
+            pictures=sorted(path.name for path in asked.out.glob("*.png")),
             tables=tables,
             synthetic=asked.dataset.info.synthetic,
         )

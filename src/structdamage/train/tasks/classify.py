@@ -48,6 +48,7 @@ class Classify(Task[LabelledExample, SquareCache]):
     defaults = Recipe(model="MobileNetV2", image_size=224, batch_size=32, epochs=10)
     score_name = "probability of the label"
     squashes = True
+    predicts_exactly = True
     prelabel_kind = "tags"
 
     def preset(self, name: str) -> Preset:

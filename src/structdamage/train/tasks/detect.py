@@ -48,7 +48,7 @@ class Detect(Task[BoxExample, SquareCache]):
 
     name = "detect"
     targets = (Boxes(),)
-    defaults = Recipe(model="boxnet-resnet18", image_size=512, batch_size=8, epochs=40)
+    defaults = Recipe(model="boxnet-convnext-atto", image_size=512, batch_size=8, epochs=40)
     score_name = "F1"
     score_noise = 0.005
     gradient_limit = 5.0

@@ -44,7 +44,7 @@ class Segment(Task[MaskExample, MaskCache]):
     name = "segment"
     targets = (Masks(),)
     defaults = Recipe(
-        model="unet-resnet34", image_size=256, batch_size=8, epochs=40, loss="ce+dice"
+        model="unet-convnext-atto", image_size=256, batch_size=8, epochs=40, loss="ce+dice"
     )
     score_name = "IoU"
     score_noise = 0.01

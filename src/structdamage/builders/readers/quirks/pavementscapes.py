@@ -14,7 +14,7 @@ from structdamage.builders.readers.reader import Reader, claims_nothing
 from structdamage.builders.sample import Annotation, Note, Shape
 from structdamage.builders.vocabulary import LabelMap
 from structdamage.errors import BadInput
-from structdamage.taxonomy import CLASSES, IDS
+from structdamage.taxonomy import CLASSES, IDS, is_a
 
 _MASKS_SAMPLED = 300
 _VOTES_NEEDED = 3
@@ -64,18 +64,27 @@ def _settle_mask_values(inventory: Inventory) -> None:
     votes = _votes_by_mask_value(inventory)
     open_values = []
     for value, coarse_class in inventory.source.labels.items():
-        if not value.isdigit() or coarse_class not in ("crack", "damage"):
+        if not value.isdigit() or coarse_class not in ("crack", "other"):
             continue
         fine_class = _agreed_class(votes[value])
         if fine_class and _is_kind_of(fine_class, coarse_class):
             inventory.add_labels({value: fine_class})
         else:
             open_values.append(value)
+    _settle_by_elimination(inventory, open_values)
     if open_values:
         inventory.advice.append(
             f"the boxes do not settle mask values {', '.join(open_values)}, so they have a coarse"
             f' class. Look at a mask, then state it in source.toml: [labels] {open_values[0]} = "..."'
         )
+
+
+def _settle_by_elimination(inventory: Inventory, open_values: list[str]) -> None:
+    """Of the three areas only the repair is no damage. Once that is known, the others are."""
+    labels = inventory.source.labels
+    named = [IDS[name] for value, name in labels.items() if value.isdigit() and name in IDS]
+    if any(is_a(class_id, IDS["patch"]) for class_id in named):
+        inventory.add_labels({value: "damage" for value in open_values if labels[value] == "other"})
 
 
 def _votes_by_mask_value(inventory: Inventory) -> defaultdict[str, Counter[str]]:
@@ -123,7 +132,7 @@ def _agreed_class(votes: Counter[str]) -> str | None:
 
 
 def _is_kind_of(fine_class: str, coarse_class: str) -> bool:
-    """A "crack" must become a kind of crack, and a "damage" anything else."""
+    """A "crack" must become a kind of crack, and an "other" anything else."""
     if fine_class not in IDS:
         return False
     is_crack = CLASSES[IDS[fine_class]].parent == "crack"
