@@ -192,9 +192,8 @@ def _pavementscapes():
     files["bbox_label_train.csv"] = f"filename,xmin,ymin,xmax,ymax,damage type\n{lines}"
     settled = masked("pavements", "transverse_crack") | boxed("pavements", "transverse_crack")
     rows = {f"img/train/{n}.png": settled | {"split": "train"} for n in range(3)}
-    rows["img/test/9.png"] = masked("pavements", "damage", split="test") | boxed(
-        "pavements", "damage"
-    )
+    # Without boxes that name it, this may be the repair, which is no damage.
+    rows["img/test/9.png"] = {"types": ["other"], "damaged": None, "split": "test"}
     return Fixture(
         UNKNOWN, files, rows, [{n.replace("mask/", "mask/mask/"): d for n, d in files.items()}]
     )
@@ -439,7 +438,7 @@ FIXTURES = {
     "historic-buildings": Fixture(
         UNKNOWN,
         {"Cob/1.jpg": photo(1), "Tile/1.jpg": photo(2)},
-        {"Cob/1.jpg": {"surface": "cob", "damaged": None}, "Tile/1.jpg": {"surface": "tile"}},
+        {"Cob/1.jpg": cracked("cob"), "Tile/1.jpg": cracked("tile")},
     ),
     "metu": positive_negative(BY, "concrete"),
     "msd-det": Fixture(

@@ -80,3 +80,36 @@ def test_growth_names_every_frame_that_it_could_not_read(segmenter, growing, tmp
     (frames / "3.png").symlink_to(tmp_path / "gone.png")
     growth = evolve(segmenter, frames, out=tmp_path / "out")
     assert sorted(growth.unreadable) == [str(frames / "2.png"), str(frames / "3.png")]
+
+
+def test_growth_is_shown_beside_the_labels_that_lie_among_the_frames(segmenter, growing, tmp_path):
+    files = {f"{number}.png": growing(1, 40 * number)[0] for number in range(4)}
+    files |= {f"{number}_mask.png": growing(1, 40 * number)[1] for number in (1, 3)}
+    growth = evolve(segmenter, write(tmp_path / "in", files), out=tmp_path / "out")
+    labelled = [line["labelled_area_px"] for line in growth.frames]
+    assert labelled == [None, 120, None, 360]
+    assert growth.onset_frame == 1
+    mask = np.asarray(Image.open(tmp_path / "out/masks/000003.png"))
+    assert mask[41, 100] == 2  # new
+    assert (tmp_path / "out/overlay.jpg").exists()
+
+
+@pytest.mark.parametrize("dated_by", ["name", "camera"])
+def test_inspection_photos_go_by_their_dates(segmenter, growing, tmp_path, dated_by):
+    files = {}
+    for number, (date, length) in enumerate([("2026-02-01", 100), ("2025-11-03", 0)]):
+        tags = Image.Exif()
+        tags.get_ifd(0x8769)[0x9003] = f"{date.replace('-', ':')} 00:00:00"
+        name = f"pier 3 {date}" if dated_by == "name" else f"IMG_{number}"
+        options = {"exif": tags} if dated_by == "camera" else {}
+        files[f"{name}.jpg"] = encode(growing(1, length)[0], "JPEG", quality=95, **options)
+    lines = evolve(segmenter, write(tmp_path / "in", files), out=tmp_path / "out").frames
+    assert [line["days"] for line in lines] == [0, 90]
+    assert [line["length_px"] for line in lines] == pytest.approx([0, 100], abs=6)
+
+
+def test_two_photos_of_different_places_are_refused(segmenter, growing, tmp_path):
+    frames = write(tmp_path / "in", {f"{seed}.png": growing(seed, 50)[0] for seed in (1, 2)})
+    with pytest.raises(UserError, match=r"2\.png: it cannot be aligned with .*1\.png"):
+        evolve(segmenter, frames, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()

@@ -9,7 +9,7 @@ from structdamage.builders.vocabulary import target_named
 from structdamage.dataset.info import Info, Shard
 from structdamage.errors import UserError, suggest
 from structdamage.licenses.terms import check_use
-from structdamage.taxonomy import split_at_commas, BACKGROUND, IDS, NAMES, SURFACES
+from structdamage.taxonomy import BACKGROUND, IDS, NAMES, SURFACES, split_at_commas
 
 _KNOWN = (*(name for name in NAMES if IDS[name] != BACKGROUND), *SURFACES)
 

@@ -1,4 +1,4 @@
-"""Cracks, joints and pits that are drawn onto undamaged training pictures.
+"""Cracks and joints that are drawn onto undamaged training pictures.
 
 Sources differ in camera and material as much as in damage, so a network learns to tell the
 sources apart. The same surface with and without a crack leaves it only the crack to go by.
@@ -12,7 +12,6 @@ _MASONRY_SHARE = 0.6
 _OPEN_JOINT_SHARE = 0.6  # of the cracks in masonry
 _WIDE_SHARE = 0.12  # of the other cracks
 _ABOVE_GRAIN = 12
-_PITTED_SHARE = 0.4
 _HALVINGS = 6  # of a crack's path
 
 
@@ -21,24 +20,11 @@ def scribble(
 ) -> np.ndarray:
     """Draws on the RGB `pixels` in place, and returns the crack's mask."""
     mortar = _draw_joints(pixels, rng) if joints else None
-    if rng.random() < _PITTED_SHARE:
-        _pit(pixels, rng)
     if not crack:
         return np.zeros(pixels.shape[:2], bool)
     if mortar is not None and mortar.any() and rng.random() < _OPEN_JOINT_SHARE:
         return _open_joints(pixels, mortar, rng)
     return _draw_crack(pixels, rng)
-
-
-def _pit(pixels: np.ndarray, rng: np.random.Generator) -> None:
-    """Blowholes, chips and harsh light: dark and sharp, but no crack."""
-    height, width = pixels.shape[:2]
-    smooth = cv2.blur(pixels, (15, 15))
-    harshness = rng.uniform(1, 2.5)
-    pixels[:] = cv2.addWeighted(pixels, harshness, smooth, 1 - harshness, 0)
-    relief = sum(_noise((width, height), cells=cells, rng=rng) for cells in (10, 28, 70))
-    depth = (relief - rng.uniform(1.7, 3.3)).clip(0, 0.5) * 2
-    _shade(pixels, depth * rng.uniform(-0.9, 0.4), blur_px=rng.uniform(0.4, 1))
 
 
 def _open_joints(pixels: np.ndarray, mortar: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -35,7 +35,11 @@ def test_the_rest_stands_beside_the_largest_source(tmp_path):
 def test_a_detector_is_tested_on_the_classes_that_both_sides_have(demo, tmp_path):
     options = {"tasks": ["detect"], "validation_only": True, "max_steps": 1}
     (table,) = study("generalisation", demo, out=tmp_path, **options, **RECIPE).values()
-    assert {line["held out"] for line in table} == {"synthetic-coco", "synthetic-voc", "synthetic-yolo"}
+    assert {line["held out"] for line in table} == {
+        "synthetic-coco",
+        "synthetic-voc",
+        "synthetic-yolo",
+    }
     assert {line["test rows"] for line in table} == {2}
     assert Checkpoint(tmp_path / "detect/without-synthetic-voc/rest").info.classes == ["crack"]
 

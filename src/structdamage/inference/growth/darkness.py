@@ -12,14 +12,13 @@ from scipy import ndimage
 
 from structdamage.imaging.skeleton import skeleton
 from structdamage.inference.cracks import join_fragments
-from structdamage.inference.measure import measure_joined
 
 _EDGE_PX = 3  # how far a crack's darkness reaches beyond its mask
 _SURFACE_PX = 41  # the window in which the surface's own brightness is taken
 _CHANGE_BLUR_PX = 2
 _LEAST_GAIN = 0.4  # of a new crack's darkness, that was not there at the start
-_STRETCH_PX = 24  # of a crack, in which its opening is measured once
-_FEWEST_STRETCHES = 2
+_STRETCH_PX = 64  # of a crack, in which its opening is measured once
+_SHORTEST_STRETCH_PX = 24
 _FAINTEST = 0.05
 
 
@@ -69,14 +68,14 @@ class Gauge:
         lengths_px = [0.0]
         for places in join_fragments(start):
             line = places[middle.ravel()[places] > 0]
-            if len(line) < _FEWEST_STRETCHES * _STRETCH_PX:
+            if len(line) < 2 * _SHORTEST_STRETCH_PX:
                 continue
-            length_px = measure_joined(places, picture_width=start.shape[1]).length_px
-            cells = np.column_stack(np.divmod(line, start.shape[1])) // _STRETCH_PX
+            points = np.column_stack(np.divmod(line, start.shape[1]))
+            cells = points // _STRETCH_PX
             _, numbers, counts = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
             self._stretch_of.flat[line] = len(lengths_px) + numbers
-            self._cracks.append(len(lengths_px) + np.flatnonzero(counts >= _STRETCH_PX / 3))
-            lengths_px += (counts * length_px / len(line)).tolist()
+            self._cracks.append(len(lengths_px) + np.flatnonzero(counts >= _SHORTEST_STRETCH_PX))
+            lengths_px += [_chord_px(points[numbers == number]) for number in range(len(counts))]
         self._lengths_px = np.array(lengths_px)
         if self._cracks:
             nearest = ndimage.distance_transform_edt(
@@ -97,14 +96,23 @@ class Gauge:
         openings = []
         for numbers in self._cracks:
             numbers = numbers[~is_hidden[numbers]]
-            if len(numbers) < _FEWEST_STRETCHES:
+            if not len(numbers):
                 continue
             darkest = np.sort(np.maximum(*pair)[is_near][np.isin(stretches, numbers)])[::-1]
-            # As many as one line of pixels along the crack
-            gap = np.median(darkest[: int(self._lengths_px[numbers].sum())])
-            if gap > _FAINTEST:
-                openings.append(np.median(gained[numbers] / self._lengths_px[numbers]) / gap)
+            length_px = self._lengths_px[numbers].sum()
+            gained_per_px = np.median(gained[numbers] / self._lengths_px[numbers])
+            opening_px = 0.0
+            for _ in range(2):  # the gap is the darkest pixels, as many as it has
+                gap = np.median(darkest[: int(length_px * max(1, opening_px))])
+                opening_px = gained_per_px / gap if gap > _FAINTEST else 0
+            openings.append(opening_px)
         return float(max(openings, default=0))
+
+
+def _chord_px(points: np.ndarray) -> float:
+    """From end to end: two sides that move apart uncover no more for the bends between them."""
+    _, _, axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    return float(np.ptp(points @ axes[0])) + 1
 
 
 def _spread(values: np.ndarray) -> np.ndarray:

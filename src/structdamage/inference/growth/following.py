@@ -19,8 +19,8 @@ RegionXywh = tuple[int, int, int, int]
 ONSET_LENGTH_PX = 15
 ONSET_OPENING_PX = 1
 _START_FRAMES = 5  # at most
-_START_MARGIN_PX = 5  # around its cracks, since a specimen deforms under load
-_WIDENING_PX = 20  # how far from them a crack's own pixels are looked for
+_START_MARGIN_PX = 3  # around its cracks, since a specimen deforms under load
+_WIDENING_PX = 30  # how far from them a crack's own pixels are looked for
 _LEAST_IN_VIEW = 0.3
 _UNMOVED_PX = 0.3  # resampling would only blur such a frame
 _UNALIGNED = "it cannot be aligned with {}; it shows another place, or from too different a view"
@@ -127,13 +127,17 @@ class _Start:
         return Followed(view, cracks, new, opening_px, is_of_the_start)
 
     def _beyond_the_start(self, mask: np.ndarray) -> np.ndarray:
-        """The flanks of a crack that has widened are not new: only what has a middle of its own."""
-        near_start = darkness.grown(self._cracks, _START_MARGIN_PX)
-        beyond = mask & (1 - near_start)
-        _, pieces = cv2.connectedComponents(beyond)
-        depth = cv2.distanceTransform(mask, cv2.DIST_L2, maskSize=3)
-        is_middle = (depth >= cv2.dilate(depth, np.ones((5, 5), np.uint8))) & (beyond > 0)
-        return np.isin(pieces, pieces[is_middle]).view(np.uint8)
+        """A pixel belongs to the nearest middle of a crack. One that only widened has an old middle."""
+        depth = _distance_to(mask == 0)
+        is_middle = (depth >= cv2.dilate(depth, np.ones((3, 3), np.uint8)) - 0.5) & (mask > 0)
+        to_start = _distance_to(self._cracks > 0)
+        is_old = to_start <= depth + _START_MARGIN_PX
+        is_nearer_new = _distance_to(is_middle & ~is_old) < _distance_to(is_middle & is_old)
+        return mask & is_nearer_new
+
+
+def _distance_to(is_target: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((~is_target).view(np.uint8), cv2.DIST_L2, maskSize=5)
 
 
 def _without_specks(mask: np.ndarray) -> np.ndarray:
