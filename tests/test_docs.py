@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from helpers import box_mask, photo, tiles, within, write, zipped
+from helpers import box_mask, photo, tiles, voc, within, write, zipped
 from loopback_hub import Repo
 
 from structdamage.cards.catalogue_page import catalogue_page
@@ -13,8 +13,9 @@ from structdamage.cards.catalogue_page import catalogue_page
 ROOT = Path(__file__).parents[1]
 # In an order in which each finds the folders that the earlier ones made
 MANUAL = (
-    "own-data building schema duplicates licences export publishing training prelabelling"
-    " review review-page corrections diff labelling-tools formats masks"
+    "own-data building schema duplicates licences export publishing training evaluation"
+    " prediction growth prelabelling"
+    " review review-page corrections diff labelling-tools formats masks recipes"
 )
 PAGES = ["README.md", *(f"docs/{name}.md" for name in MANUAL.split())]
 # One process for all, since importing torch takes longer than the examples.
@@ -52,7 +53,9 @@ def test_the_examples_run(hub, tmp_path):
     )
     for n in range(40, 44):
         files |= {f"raw/cracksc/image/{n}.jpg": photo(n), f"raw/cracksc/label/{n}.png": box_mask()}
-    files |= {"photos/wall.jpg": photo(1), "frames/1.jpg": photo(2), "frames/2.jpg": photo(3)}
+    files |= {"photos/wall.jpg": photo(1), "frames/1.jpg": photo(2), "frames/2.jpg": photo(2)}
+    for n in range(50, 54):
+        files |= {f"raw/roads/{n}.jpg": photo(n), f"raw/roads/{n}.xml": voc("D00")}
     command = [sys.executable, "-c", RUNNER, *(ROOT / page for page in PAGES)]
     done = subprocess.run(
         command, cwd=write(tmp_path, files), env=hub.env, capture_output=True, text=True

@@ -72,3 +72,8 @@ def test_boxes_move_with_their_pixels(seed):
         rows, columns = np.nonzero(pixels[..., 0] > 140)
         drawn = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
         assert corners * 100 == pytest.approx(drawn, abs=0.8)
+
+
+def test_a_picture_whose_only_box_was_ignored_is_no_negative():
+    example = example_of(BoxExample, boxed=[], sought=["crack", "manhole"], damaged=None)
+    assert example.known(["crack", "manhole"]) == [False, True]

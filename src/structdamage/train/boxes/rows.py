@@ -15,9 +15,13 @@ class BoxExample(AnnotatedExample, kw_only=True):
     def known(self, classes: Sequence[str]) -> list[bool]:
         """For each class of a detector, whether it would have a box here."""
         boxed = {_class_number(class_id, classes) for class_id in self.box_classes}
-        return [
-            number in boxed or self._is_ruled_out(IDS[name]) for number, name in enumerate(classes)
-        ]
+        # Its only label may have been ignored or disputed, and then stand for any damage.
+        is_open = self.damaged is None and not self.boxes
+        known = []
+        for number, name in enumerate(classes):
+            is_sought = number in boxed or self._is_ruled_out(IDS[name])
+            known.append(is_sought and not (is_open and CLASSES[IDS[name]].is_damage))
+        return known
 
     def truth(self, classes: Sequence[str]) -> list[TrueBox]:
         """A box of a vaguer class, such as a plain crack, is a crowd of each that it could be."""
