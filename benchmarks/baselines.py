@@ -13,11 +13,14 @@ from structdamage.taxonomy import SURFACES
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("raw", type=lambda path: Path(path).absolute())
 parser.add_argument("out", type=Path)
-parser.add_argument("runs", nargs="*", default=["damaged", "surface", "crackforest", "unseen"])
+parser.add_argument(
+    "runs", nargs="*", default=["damaged", "surface", "cracks", "deepcrack", "boxes"]
+)
+parser.add_argument("--samples", type=lambda path: Path(path).absolute(), help="a raw folder")
 args = parser.parse_args()
 # Small enough for two cores.
 CLASSIFIER = {"model": "MobileNetV2", "image_size": 128}
-SEGMENTER = {"model": "unet-resnet34", "image_size": 128, "batch_size": 16}
+UNSEEN_TILES = ("brickwork-cracks", "sdnet2018")
 SHOWN_RESULTS = (
     "images",
     "groups",
@@ -27,6 +30,7 @@ SHOWN_RESULTS = (
     "source_only",
     "per_class",
     "per_source",
+    "alarms_per_source",
 )
 
 
@@ -60,14 +64,24 @@ def everything():
     return dataset("all", *(path.name for path in args.raw.iterdir()))
 
 
+def tiles():
+    """1,500 tiles each of the two large sources, and the small ones whole."""
+    for source in ("metu", "concrete-and-pavement-crack"):
+        for label in ("Negative", "Positive"):
+            paths = sorted((args.raw / source / label).iterdir())
+            random.Random(1).shuffle(paths)
+            for path in paths[:750]:
+                link(path, args.out / "raw-tiles" / source / label / path.name)
+    return dataset("tiles", *UNSEEN_TILES, "deepcrack", "crackforest", "cracksc")
+
+
 def damaged():
     model = args.out / "damaged"
-    info = structdamage.train_classifier(
-        dataset("metu", "metu"), out=model, target="damaged", epochs=1, **CLASSIFIER
+    structdamage.train_classifier(
+        tiles(), out=model, target="damaged", hold_out=UNSEEN_TILES, max_steps=300
     )
-    show("METU", info.results)
-    for source in ("sdnet2018", "brickwork-cracks"):
-        show(source, structdamage.evaluate(model, everything(), sources=[source], split="all"))
+    for source in UNSEEN_TILES:
+        show(source, structdamage.evaluate(model, tiles(), sources=[source], split="all"))
 
 
 def surface():
@@ -99,32 +113,45 @@ def split_at_random(grouped):
     return dataset("random", splits="official")
 
 
-def crackforest():
-    """Images 073-118 become a source of their own, so that they can be held out."""
-    for path in (args.raw / "crackforest").glob("*/*"):
+def cracks():
+    """CrackForest's 073-118 become a source of their own, so that they can be held out."""
+    raw = args.out / "raw-cracks"
+    for path in (args.samples / "crackforest").glob("*/*"):
         if path.stem.isdigit() and int(path.stem) <= 118:
             source = "crackforest" if int(path.stem) <= 72 else "held-out"
-            link(path, args.out / "raw-crackforest" / source / path.parent.name / path.name)
-    (args.out / "raw-crackforest/held-out/source.toml").write_text(
+            link(path, raw / source / path.parent.name / path.name)
+    (raw / "held-out/source.toml").write_text(
         '[labels]\n1 = "background"\n2 = "crack"\n3 = "background"\n4 = "crack"'
     )
-    data = dataset("crackforest", "cracksc")
-    model = args.out / "crackforest"
-    info = structdamage.train_segmenter(
-        data, out=model, hold_out=["held-out"], max_steps=1500, **SEGMENTER
-    )
-    show("CrackForest 073-118", info.results)
-    show("CrackSC", structdamage.evaluate(model, data, sources=["cracksc"]))
+    for path in args.samples.iterdir():
+        if path.name != "crackforest":
+            link(path, raw / path.name)
+    held_out = ["held-out", "sdnet2018", "concrete-and-pavement-crack"]
+    for steps in (400, None):
+        model = args.out / f"cracks-{steps or 'full'}"
+        info = structdamage.train_segmenter(
+            dataset("cracks"), out=model, hold_out=held_out, max_steps=steps
+        )
+        show(f"{model.name}: CrackForest 073-118", info.results)
+        sources = ["metu", "concrete-and-pavement-crack", *UNSEEN_TILES]
+        show(model.name, structdamage.evaluate(model, tiles(), sources=sources, split="all"))
 
 
-def unseen():
-    data = dataset("masks", "crackforest", "cracksc", "crack500", "deepcrack")
-    info = structdamage.train_segmenter(
-        data, out=args.out / "unseen", hold_out=["deepcrack"], max_steps=600, **SEGMENTER
-    )
+def deepcrack():
+    data = dataset("deepcrack", "deepcrack", splits="official")
+    model = args.out / "deepcrack"
+    info = structdamage.train_segmenter(data, out=model, model="unet-convnext-tiny", max_steps=600)
     show("DeepCrack", info.results)
+    show("without overlaps", structdamage.evaluate(model, data))
 
 
-RUNS = {"damaged": damaged, "surface": surface, "crackforest": crackforest, "unseen": unseen}
+def boxes():
+    info = structdamage.train_detector(
+        dataset("rdd4d", "rdd4d"), out=args.out / "boxes", image_size=384, max_steps=600
+    )
+    show("RDD4D", info.results)
+
+
+RUNS = {each.__name__: each for each in (damaged, surface, cracks, deepcrack, boxes)}
 for run in args.runs:
     RUNS[run]()

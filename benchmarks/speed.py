@@ -1,7 +1,9 @@
 """Cold `build` and `dedup` of raw folders, beside their peers."""
 
 import argparse
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from timing import PEERS, STRUCTDAMAGE, compare
@@ -11,7 +13,9 @@ parser.add_argument("job", choices=["build", "dedup"])
 parser.add_argument("raw", nargs="+", type=lambda path: Path(path).absolute())
 parser.add_argument("--runs", type=int, default=5)
 parser.add_argument("--peers", default=sys.executable, help="a Python that has the peers")
+parser.add_argument("--untraced", action="store_true", help="leave out the run with tracing")
 args = parser.parse_args()
+scratch = tempfile.TemporaryDirectory()
 
 for raw in args.raw:
     if args.job == "build":
@@ -25,6 +29,9 @@ for raw in args.raw:
             "structdamage dedup": [*STRUCTDAMAGE, "dedup", raw, "--json"],
             "  --no-trace": [*STRUCTDAMAGE, "dedup", raw, "--json", "--no-trace"],
         }
-        for tool in ("imgdd", "imgdd-phash"):
-            commands[tool] = [args.peers, PEERS / "find_copies.py", tool, raw, "sets.json"]
+        found = Path(scratch.name, "found.json")
+        found.write_bytes(subprocess.run(commands["  --no-trace"], capture_output=True).stdout)
+        commands["its decoding alone"] = [sys.executable, PEERS / "decode_only.py", raw, found]
+    if args.untraced:
+        del commands[f"structdamage {args.job}"]
     compare(f"{args.job} {raw.name}", commands, args.runs)

@@ -29,12 +29,13 @@ parser.add_argument(
     nargs="*",
     default=["DenseNet201", "MobileNetV2", "ResNet50V2", "ViT-B32", "unet-resnet34"],
 )
-parser.add_argument("--batch-size", type=int, default=16 if on_cpu() else 128)
+parser.add_argument("--batch-size", type=int, default=16 if on_cpu() else 32)
+parser.add_argument("--cuda-graphs", action="store_true")
 parser.add_argument("--steps", type=int, default=4 if on_cpu() else 60)
 args = parser.parse_args()
 
 WARM_UP_STEPS = 1 if on_cpu() else 10
-LONG_RUN_STEPS = 10_000  # so that the loop makes the choices of a long run
+LONG_RUN_STEPS = 10_000
 
 FLIPS = [v2.RandomHorizontalFlip(), v2.RandomVerticalFlip()]
 JITTER = v2.ColorJitter(brightness=0.25, contrast=0.25, saturation=0.3, hue=0.03)
@@ -119,7 +120,7 @@ def stock_rate(module, view, side_px):
 
 def compare(name):
     task = task_named("segment" if name in SEGMENTERS else "classify")
-    selection = select(Dataset(args.dataset), task.targets[0])
+    selection = select(Dataset(args.dataset), task.targets[0], configs=task.targets[0].views[:1])
     recipe = Recipe(
         model=name, pretrained=False, batch_size=args.batch_size, max_steps=LONG_RUN_STEPS
     )
@@ -127,11 +128,13 @@ def compare(name):
     module, info = new_model(plan, selection)
     trainer = Trainer(task, module.train(), info, selection)
 
+    if args.cuda_graphs:
+        trainer.replay_steps()
     ours = images_per_second(trainer.batches(0, LONG_RUN_STEPS), trainer.step)
     no_input = images_per_second(itertools.repeat(next(trainer.batches(0, 1))), trainer.step)
     input_alone = images_per_second(trainer.batches(0, LONG_RUN_STEPS), lambda *_: None)
     fresh = new_model(plan, selection).module.train()
-    stock = stock_rate(fresh, selection.target.view, info.image_size)
+    stock = stock_rate(fresh, selection.target.views[0], info.image_size)
     input_share = no_input / input_alone
     print(f"{name:16}{ours:8.1f}{stock:8.1f}{no_input:10.1f}{input_share:13.1%}", flush=True)
 

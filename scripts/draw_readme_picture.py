@@ -28,7 +28,9 @@ def draw_photo() -> np.ndarray:
     rng = np.random.default_rng(4)
     pixels = surface(7, PHOTO_WH) + 25.0
     for sigma in (1, 2, 4):
-        pixels += cv2.GaussianBlur(rng.normal(0, 9 * sigma, PHOTO_WH[::-1]), (0, 0), sigma)[..., None]
+        pixels += cv2.GaussianBlur(rng.normal(0, 9 * sigma, PHOTO_WH[::-1]), (0, 0), sigma)[
+            ..., None
+        ]
     pixels = pixels.clip(0, 255).astype(np.uint8)
     for _ in range(5):
         scribble(pixels, rng, joints=False, crack=True)
@@ -57,7 +59,9 @@ def draw(dataset: Dataset, raw: Path, photo: np.ndarray) -> Image.Image:
     pen.text((640, 18), "A download that calls itself public domain", "black", large)
     sheet.paste(Image.fromarray(photo), (20, 55))
     links = {link.first_id: link for link in dataset.links() if link.kind == "crop"}
-    shards = {row["id"]: shard for shard in dataset.info.shards for row in dataset.rows([shard], "id")}
+    shards = {
+        row["id"]: shard for shard in dataset.info.shards for row in dataset.rows([shard], "id")
+    }
     square = np.array([[[0, 0], [1, 0], [1, 1], [0, 1]]], np.float32) * TILE_PX
     for place, (name, colour) in enumerate(zip(EDITS, COLOURS)):
         row_id = f"download/Cracked/{name}.jpg"
@@ -71,7 +75,9 @@ def draw(dataset: Dataset, raw: Path, photo: np.ndarray) -> Image.Image:
         pen.text((780, top + 16), f"Traced, although {name}", colour, large)
         pen.text((780, top + 52), f"Licence: {shard.terms.license}", "black", small)
         pen.text((780, top + 78), f"Split: {shard.split}, with its photo", "black", small)
-    pen.text((20, 464), "Drawn pictures. The outlines, licences and splits are a build's.", "grey", small)
+    pen.text(
+        (20, 464), "Drawn pictures. The outlines, licences and splits are a build's.", "grey", small
+    )
     return sheet
 
 

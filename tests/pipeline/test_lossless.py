@@ -50,9 +50,9 @@ def test_a_turn_keeps_every_block(orientation, options):
 @pytest.mark.parametrize(
     ("size", "quality", "mode", "most_bytes"),
     [
-        ((200, 120), 75, "RGB", 1.1),  # as 4000 by 3000: half a block is left over
-        ((201, 123), 93, "RGB", 1.1),
-        ((201, 123), 93, "L", 1.1),
+        ((648, 408), 75, "RGB", 1.1),  # as 4000 by 3000: half a block is left over
+        ((651, 403), 93, "RGB", 1.1),
+        ((651, 403), 93, "L", 1.1),
         ((201, 123), 75, "RGB", 3),
         ((201, 123), 75, "L", 3),
     ],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import takewhile
 
 import numpy as np
@@ -78,7 +79,7 @@ def _skip_image_data(data: bytes, position: int) -> int:
 
 def jpeg_steps(data: bytes) -> np.ndarray | None:
     """The first quantisation table, if it is of bytes. Pillow takes as long for it as a decode."""
-    for marker, start, end in _jpeg_segments(data):
+    for marker, start, end in _jpeg_header(data):
         if marker == _QUANTISATION:
             has_bytes = end - start >= 69 and data[start + 4] < 16
             return np.frombuffer(data, np.uint8, 64, start + 5)[_ZIGZAG] if has_bytes else None
@@ -102,12 +103,15 @@ def with_jpeg_profile(data: bytes, *, of: bytes) -> bytes:
         for marker, start, end in _jpeg_header(of)
         if marker == _APP2 and of.startswith(_JPEG_COLOUR_SEGMENTS[_APP2], start + 4)
     ]
-    _, _, after_jfif = next(_jpeg_header(data))
+    if not profile:
+        return data
+    _, _, after_jfif = next(_jpeg_segments(data))
     return b"".join([data[:after_jfif], *profile, data[after_jfif:]])
 
 
-def _jpeg_header(data: bytes) -> Iterator[tuple[int, int, int]]:
-    return takewhile(lambda segment: segment[0] != _START_OF_SCAN, _jpeg_segments(data))
+@lru_cache(maxsize=2)  # several things are asked of one file in a row
+def _jpeg_header(data: bytes) -> tuple[tuple[int, int, int], ...]:
+    return tuple(takewhile(lambda segment: segment[0] != _START_OF_SCAN, _jpeg_segments(data)))
 
 
 def strip_jpeg(data: bytes) -> bytes:

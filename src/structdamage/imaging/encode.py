@@ -33,6 +33,7 @@ _PNG_MODES = {"1", "L", "LA", "P", "I;16", "I;16B", "RGB", "RGBA"}
 _REENCODING_REPAIRS = {"rotated", "cmyk-converted", "format-converted"}
 _ENCODED_AGAIN = "encoded-again"  # a JPEG whose blocks did not allow its turn
 _QUALITY = 95
+_LARGE_PIXELS = 250_000
 _FINE_STEP = 12  # the mean of a quantisation table from a quality of about 90 on
 
 
@@ -111,12 +112,13 @@ def is_costly(repairs: list[str]) -> bool:
 def _reencode_turned_jpeg(data: bytes) -> bytes:
     """With its own steps if that loses next to nothing, since finer ones would only add bytes."""
     pixels = decode_rgb(data)
-    turn = jpeg_turn(data)
-    steps = jpeg_steps(data)
     height, width = pixels.shape[:2]
-    is_fine = steps is not None and steps.mean() <= _FINE_STEP
-    if is_fine or jpeg_blocks.keeps_grid((width, height), turn, (8, 8)):
-        return _with_steps_of(Image.open(io.BytesIO(data)), pixels, turn=turn)
+    if height * width >= _LARGE_PIXELS:  # on a small one, Pillow's overhead would double the time
+        turn = jpeg_turn(data)
+        steps = jpeg_steps(data)
+        is_fine = steps is not None and steps.mean() <= _FINE_STEP
+        if is_fine or jpeg_blocks.keeps_grid((width, height), turn, (8, 8)):
+            return _with_steps_of(Image.open(io.BytesIO(data)), pixels, turn=turn)
     sampling = "444" if jpeg_has_colour(data) else "Gray"
     encoded = simplejpeg.encode_jpeg(pixels, quality=_QUALITY, colorsubsampling=sampling)
     return with_jpeg_profile(encoded, of=data)

@@ -78,7 +78,8 @@ def _is_copy(poorer: Exposure, better: Exposure, turn: int) -> bool:
     steps = better.steps[:_LOW, :_LOW]
     theirs = _Side(turn_pixels(better.pixels, turn), np.maximum(steps, steps.T))
     if ours.pixels.shape == theirs.pixels.shape:
-        if cv2.norm(ours.pixels, theirs.pixels, cv2.NORM_INF) <= _EQUAL_UP_TO:
+        # Most pairs differ in their first rows already.
+        if all(_are_equal(ours.pixels[:rows], theirs.pixels[:rows]) for rows in (32, None)):
             return True
         # A turn shifts their blocks against ours, so their fine errors show as coarse ones.
         is_shifted = turn != 0 and theirs.steps.any()
@@ -87,6 +88,10 @@ def _is_copy(poorer: Exposure, better: Exposure, turn: int) -> bool:
         _same_at_one_size(small_ours, small_theirs, contrast_error=_RESAMPLING_ERROR)
         for small_ours, small_theirs in _shrunk(ours, theirs)
     )
+
+
+def _are_equal(first: np.ndarray, second: np.ndarray) -> bool:
+    return cv2.norm(first, second, cv2.NORM_INF) <= _EQUAL_UP_TO
 
 
 def _shrunk(*sides: _Side) -> Iterator[list[_Side]]:
@@ -155,6 +160,8 @@ def _same_brightness(ours: _Side, theirs: _Side, contrast_error: float) -> bool:
 
 def _in_whole_blocks(grey: np.ndarray, border: int) -> np.ndarray:
     height, width = grey.shape
+    if not height % _BLOCK and not width % _BLOCK:
+        return grey
     return cv2.copyMakeBorder(grey, 0, -height % _BLOCK, 0, -width % _BLOCK, border)
 
 
