@@ -54,6 +54,7 @@ def test_the_examples_run(hub, tmp_path):
     for n in range(40, 44):
         files |= {f"raw/cracksc/image/{n}.jpg": photo(n), f"raw/cracksc/label/{n}.png": box_mask()}
     files |= {"photos/wall.jpg": photo(1), "frames/1.jpg": photo(2), "frames/2.jpg": photo(2)}
+    files["raw/roads/source.toml"] = 'license = "CC-BY-4.0"'
     for n in range(50, 54):
         files |= {f"raw/roads/{n}.jpg": photo(n), f"raw/roads/{n}.xml": voc("D00")}
     command = [sys.executable, "-c", RUNNER, *(ROOT / page for page in PAGES)]

@@ -57,13 +57,9 @@ def test_batch_normalisation_gets_the_layout_of_the_device(monkeypatch, head):
 
 
 WITHOUT_A_COMPILER = """
-import logging, sys, torch
+import sys
 from structdamage import UserError, train_classifier
-from structdamage.train.loop import _compiled_if_possible
 
-logging.basicConfig(stream=sys.stdout)
-logging.getLogger("structdamage").setLevel("INFO")
-_compiled_if_possible(torch.nn.Linear(2, 2))(torch.ones(2)).sum().backward()  # as a long run does
 try:
     train_classifier(sys.argv[1], out="model", compile=True)
 except UserError as error:
@@ -71,12 +67,11 @@ except UserError as error:
 """
 
 
-def test_without_a_compiler_a_run_goes_on_unless_compiling_was_asked_for(demo, tmp_path):
+def test_without_a_compiler_compiling_is_refused_before_any_work(demo, tmp_path):
     missing = str(tmp_path / "no-compiler")
     env = os.environ | {"CC": missing, "CXX": missing, "TORCHINDUCTOR_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-c", WITHOUT_A_COMPILER, demo]
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
-    assert "Training without torch.compile" in done.stdout
     assert "Install a C compiler, or leave out --compile" in done.stdout
     assert not (tmp_path / "model").exists()

@@ -19,7 +19,7 @@ def description(folder):
 
 def as_format_1(folder):
     fields = description(folder) | {"format_version": 1}
-    for name in ("card", "private", "dataset_repository", "base_model"):
+    for name in ("card", "least_confidence", "private", "dataset_repository", "base_model"):
         del fields[name]
     return fields
 
@@ -51,7 +51,8 @@ def test_format_1_gets_the_card_fields_that_it_lacks(model, request):
     folder = request.getfixturevalue(model)
     info = decoded(as_format_1(folder))
     # Version 2 also lists the private sources that the model has nothing to do with.
-    assert info == replace(Checkpoint(folder).info, private=info.private)
+    stored = replace(Checkpoint(folder).info, private=info.private, least_confidence=None)
+    assert info == replace(stored, card=task_named(stored.task).card_fields(stored))
 
 
 @pytest.mark.parametrize(

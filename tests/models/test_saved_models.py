@@ -14,7 +14,7 @@ from PIL import Image
 
 from structdamage import predict, train_model
 from structdamage.models.checkpoint import Checkpoint
-from structdamage.models.presets import CLASSIFIERS, SEGMENTERS
+from structdamage.models.presets import CLASSIFIERS, DAMAGE_CLASSIFIERS, DETECTORS, SEGMENTERS
 from structdamage.train.task import task_named
 
 
@@ -75,15 +75,31 @@ print(json.dumps(result))""",
     assert not any(str(demo.parent).encode() in data for data in files.values())
 
 
+def test_the_default_for_damage_loads_in_timm_with_its_pooling_and_its_caution(demo, tmp_path):
+    import timm
+
+    options = {"pretrained": False, "image_size": 64, "batch_size": 4, "max_steps": 1}
+    train_model("classify", demo, out=tmp_path, target="damaged", **options)
+    ours = task_named("classify").predictor(Checkpoint(tmp_path)).module
+    theirs = timm.create_model(f"local-dir:{tmp_path}", pretrained=True).eval()
+    inputs = torch.randn(2, 3, 64, 64)
+    torch.testing.assert_close(theirs(inputs), ours(inputs), atol=1e-4, rtol=0)
+    assert theirs.head.global_pool.pool_type == "max"
+
+
+TASK_OF = dict.fromkeys([*CLASSIFIERS, *DAMAGE_CLASSIFIERS], "classify")
+TASK_OF |= dict.fromkeys(SEGMENTERS, "segment") | dict.fromkeys(DETECTORS, "detect")
+
+
 def unused_parameters(module):
     module(torch.randn(1, 3, 64, 64)).sum().backward()
     return [name for name, parameter in module.named_parameters() if parameter.grad is None]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*CLASSIFIERS, *SEGMENTERS])
+@pytest.mark.parametrize("name", TASK_OF)
 def test_every_preset_takes_a_step_saves_and_reloads(demo, tmp_path, name, monkeypatch):
-    task = task_named("classify" if name in CLASSIFIERS else "segment")
+    task = task_named(TASK_OF[name])
     save = task.save
     saved = []
 

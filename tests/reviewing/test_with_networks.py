@@ -89,14 +89,17 @@ def test_a_classifier_that_knows_other_labels_says_so(classifier, boxed):
 class SeesDarkPixels:
     """Stands in for the task of a classifier of damage."""
 
+    squashes = False
+
     def predictor(self, checkpoint):
         return None
 
     def answer(self, predictor, pictures):
-        for name, pixels in pictures:
+        for picture in pictures:
+            pixels = picture.pixels
             chance = 0.99 if pixels.min() < 0.6 * pixels.mean() else 0.01
             probabilities = {"undamaged": 1 - chance, "damaged": chance}
-            yield Answer(name=name, size_wh=(0, 0), probabilities=probabilities)
+            yield Answer(picture=picture, probabilities=probabilities)
 
 
 def test_a_classifier_of_damage_disagrees_with_classes_and_boxes(

@@ -103,7 +103,7 @@ def test_two_of_three_classes_are_evaluated_without_a_headline(tmp_path):
     built = build(tmp_path, pinned(train=train, test=surfaces("road", "brick", first_seed=10)))
     recipe = dict(CLASSIFIER)
     models = [recipe.pop("model")]
-    ((line,),) = study(
+    (line,), _, _ = study(
         "structdamage", built.out, out=tmp_path / "s", models=models, **recipe
     ).values()
     assert line["accuracy"] is None

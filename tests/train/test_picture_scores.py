@@ -13,6 +13,7 @@ from pushing import everything_in
 from structdamage import UserError, evaluate
 from structdamage.builders.synthetic import cracked
 from structdamage.imaging.encode import decode_png
+from structdamage.inference.answers import NamedPicture
 from structdamage.models.checkpoint import Checkpoint
 from structdamage.train.task import task_named
 
@@ -20,7 +21,9 @@ from structdamage.train.task import task_named
 def answers_on(model, rows):
     checkpoint = Checkpoint(model)
     task = task_named(checkpoint.info.task)
-    return list(task.answer(task.predictor(checkpoint), [(row.id, row.pixels) for row in rows]))
+    return list(
+        task.answer(task.predictor(checkpoint), [NamedPicture(row.id, row.pixels) for row in rows])
+    )
 
 
 def page_text(results):
@@ -59,7 +62,7 @@ def test_the_score_is_the_iou_of_the_models_answer(segmenter, spoiled, tmp_path)
         truth = decode_png(rows[answer.name].mask["bytes"])
         iou = (answer.mask & truth).sum() / (answer.mask | truth).sum()
         assert scores[answer.name] == pytest.approx(iou)
-        assert answer.foreground[answer.mask > 0].min() > answer.foreground[answer.mask == 0].max()
+        assert answer.foreground[answer.mask > 0].min() > Checkpoint(segmenter).info.threshold
 
 
 def test_a_classifiers_lines_add_up_to_its_accuracy(classifier, demo, tmp_path):

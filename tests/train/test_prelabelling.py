@@ -30,9 +30,9 @@ def photos(tmp_path_factory):
 
 
 def edited_and_built(model, photos, folder, format):
-    plain = predict(model, photos, out=folder / "plain")
+    plain = predict(model, photos, out=folder / "plain", threshold=0)
     assert sum(line["crack_px"] > 0 for line in plain.photos) > 4
-    predict(model, photos, out=folder / "out", format=format)
+    predict(model, photos, out=folder / "out", format=format, threshold=0)
     return round_trip(photos, prelabels=folder / "out", plain=folder / "plain", folder=folder)
 
 

@@ -53,7 +53,7 @@ def test_a_study_trains_its_later_models_on_the_same_rows(tmp_path, monkeypatch)
     assert first.read_bytes() == second.read_bytes()
 
 
-@pytest.mark.parametrize("before", ["check_sources", "_split_at_commas", "keep_apart"])
+@pytest.mark.parametrize("before", ["check_sources", "split_at_commas", "keep_apart"])
 def test_a_rebuild_while_the_rows_are_read_is_explained(tmp_path, monkeypatch, before):
     monkeypatch.setenv("STRUCTDAMAGE_CACHE", str(tmp_path / "cache"))
     data = build_own(tmp_path, tiles(range(20))).out

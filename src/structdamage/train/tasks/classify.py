@@ -1,5 +1,6 @@
 """Classification: a class for each picture. Its larger parts are in `train/labels/`."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from structdamage.prelabels.record import Prelabel, Tag
 from structdamage.train.examples import Example
 from structdamage.train.feed import Batch
 from structdamage.train.labels.batches import DamageBatches, LabelBatches
+from structdamage.train.labels.caution import least_probability
 from structdamage.train.labels.rows import TARGETS, Damaged, LabelledExample
 from structdamage.train.picture_scores import label_score
 from structdamage.train.squares import SquareCache, class_probabilities
@@ -41,7 +43,7 @@ pipeline("image-classification", "$location")("photo.jpg")
 
 
 class Classify(Task[LabelledExample, SquareCache]):
-    """It is not calibrated: probabilities stay as timm and transformers compute them."""
+    """What is set on validation goes into the weights, so timm and transformers answer alike."""
 
     name = "classify"
     targets = tuple(TARGETS.values())
@@ -93,6 +95,19 @@ class Classify(Task[LabelledExample, SquareCache]):
         truth = TARGETS[info.target].class_numbers(examples, info.classes)
         predicted = class_probabilities(predictor, cache, examples).argmax(axis=1).tolist()
         return scores.summary(scores.confusion(truth, predicted, len(info.classes)))["macro_f1"]
+
+    @torch.no_grad()
+    def calibrate(
+        self, predictor: Predictor, cache: SquareCache, examples: list[LabelledExample]
+    ) -> None:
+        info = predictor.info
+        damaged = [example for example in examples if example.damaged]
+        head: Any = predictor.module.get_classifier()  # type: ignore[operator]
+        if info.target != Damaged.name or not damaged or getattr(head, "bias", None) is None:
+            return
+        output = info.classes.index("damaged")
+        least = least_probability(class_probabilities(predictor, cache, damaged)[:, output])
+        head.bias[output] -= math.log(least / (1 - least))
 
     def evaluate(
         self, predictor: Predictor, cache: SquareCache, examples: list[LabelledExample], out: Path
