@@ -27,6 +27,9 @@ _load, _, _ = lazy_loader.attach_stub(__name__, __file__)
 
 def __getattr__(name: str) -> object:
     if name in _NEED_TRAINING_EXTRA:
-        with needing_extra("train"):
+        from structdamage.workers import no_collection
+
+        # Collecting garbage takes a fifth of the time in which torch is imported.
+        with needing_extra("train"), no_collection():
             return _load(name)
     return _load(name)

@@ -10,6 +10,7 @@ import numpy as np
 from structdamage.ahead import ahead
 from structdamage.dataset.info import Info, Shard
 from structdamage.dataset.reader import Dataset
+from structdamage.dataset.views import SPLITS
 from structdamage.imaging.encode import decode_png
 from structdamage.progress import track
 from structdamage.taxonomy import BACKGROUND, IGNORE, NAMES, SURFACES, UNDAMAGED
@@ -54,6 +55,7 @@ class _Tally:
 
 
 def count_figures(dataset: Dataset, shards: list[Shard]) -> Figures:
+    shards = sorted(shards, key=lambda shard: SPLITS.index(shard.split))  # for the tables' columns
     jobs = [(dataset, shard) for shard in shards]
     if dataset.folder:
         with Workers() as pool:

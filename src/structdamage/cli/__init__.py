@@ -1,6 +1,7 @@
 """The command line: a thin skin over the Python API."""
 
 import errno
+import gc
 import logging
 import os
 import sys
@@ -49,6 +50,8 @@ def main() -> None:
         _fail("Out of memory. Run the command again with fewer --workers.")
     except OSError as error:
         _fail(_explain(error))
+    finally:
+        gc.freeze()  # or leaving would look through every object of torch or pyarrow once more
 
 
 def _log_to_standard_error() -> None:

@@ -1,6 +1,5 @@
 """Commands that read a built dataset, or pass it on."""
 
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -50,7 +49,7 @@ def export(
         _export_model(dataset, out=out, as_json=as_json)
         return
 
-    # Collecting, while the libraries load and again at exit, takes a fifth of a small export's time.
+    # Collecting garbage while the libraries load is a good part of a small export's time.
     with no_collection():
         result = structdamage.export(
             dataset,
@@ -63,7 +62,6 @@ def export(
             rle=rle,
             workers=workers,
         )
-        gc.freeze()
     if as_json:
         print_json(result)
     else:

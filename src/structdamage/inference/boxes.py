@@ -44,14 +44,17 @@ def best_boxes(proposals: torch.Tensor, classes: Sequence[str]) -> tuple[torch.T
     scores = scores * (corners[:, 2:] - corners[:, :2]).amin(dim=1).gt(0)
 
     # Each family lies in a square of its own, so that it displaces no box of another.
-    apart = corners + 2 * torch.tensor(_families(classes))[numbers, None]
-    kept = nms(apart, scores, _SAME_OBJECT_IOU)
+    offsets = 2 * torch.tensor(_families(classes))[numbers, None]
+    kept = nms(corners + offsets, scores, _SAME_OBJECT_IOU)
     kept = kept[(scores[kept] > _FAINTEST) & (torch.ones_like(kept).cumsum(dim=0) <= MOST_BOXES)]
     # The proposals that a box displaces err in different ways, so their mean is nearer the truth.
     overlaps = box_iou(corners[kept], corners)
     agree = (overlaps > _SAME_OBJECT_IOU) & (numbers[kept, None] == numbers)
     votes = torch.where(agree, overlaps * scores**2, 0)
-    return votes @ corners / votes.sum(dim=1, keepdim=True), scores[kept], numbers[kept]
+    voted = votes @ corners / votes.sum(dim=1, keepdim=True)
+    # Which can move two boxes of one object onto each other
+    distinct = nms(voted + offsets[kept], scores[kept], _SAME_OBJECT_IOU)
+    return voted[distinct], scores[kept][distinct], numbers[kept][distinct]
 
 
 def reported(found: Sequence[Detection], info: ModelInfo) -> list[Detection]:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from structdamage.builders.files.photos import find_photos
 from structdamage.errors import UserError, require_positive, suggest
 from structdamage.inference.predict import PredictionRequest, Predictions
 from structdamage.inference.tables import Table
 from structdamage.models.checkpoint import Checkpoint
-from structdamage.prelabels.folder import write_prelabels
-from structdamage.prelabels.formats import WRITERS
 from structdamage.prelabels.record import Labeller
 from structdamage.storage import Location, whole_folder
 from structdamage.train.task import Task, task_named
+
+Format = Literal["coco", "yolo", "label-studio", "cvat"]
 
 
 def predict(
@@ -21,7 +21,7 @@ def predict(
     paths: Location | Iterable[Location],
     *,
     out: Location,
-    format: Literal["coco", "yolo", "label-studio", "cvat"] | None = None,
+    format: Format | None = None,
     threshold: float | None = None,
     mm_per_px: float | None = None,
     width_limit_mm: float = 0.3,
@@ -54,8 +54,9 @@ def predict(
     """
     require_positive("--mm-per-px", mm_per_px)
     require_positive("--width-limit", width_limit_mm)
-    if format is not None and format not in WRITERS:
-        raise UserError(f"There is no format {format!r}. {suggest(format, WRITERS)}")
+    formats = get_args(Format)
+    if format is not None and format not in formats:
+        raise UserError(f"There is no format {format!r}. {suggest(format, formats)}")
     if format and mm_per_px:
         raise UserError("Pre-labels hold no sizes. Leave out either --format or --mm-per-px.")
     photos, unreadable = find_photos(paths, keep_links=True)
@@ -105,6 +106,9 @@ def _prelabel(
     out: Path,
 ) -> Predictions:
     """No predictions.csv is written beside them: a build would read it as further labels."""
+    from structdamage.prelabels.folder import write_prelabels  # slow to import
+    from structdamage.prelabels.formats import WRITERS
+
     request.refuse_namesakes(would_give="labels for {}")
     pictures = request.pictures(
         squashed_to_px=checkpoint.info.image_size if task.squashes else None

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import torch
 
@@ -12,7 +12,6 @@ from structdamage.dataset.reader import Dataset
 from structdamage.errors import UserError, suggest
 from structdamage.extras import needing_extra
 from structdamage.inference.answers import Answer, NamedPicture
-from structdamage.inference.growth.following import CrackFinder
 from structdamage.inference.onnx_graphs import WholeModel
 from structdamage.inference.predict import Findings, PredictionRequest
 from structdamage.models.checkpoint import Checkpoint
@@ -26,6 +25,10 @@ from structdamage.train.examples import E, Target
 from structdamage.train.feed import Batch, BatchSource
 from structdamage.train.pixels import PixelCache
 from structdamage.train.tasks import TASKS
+from structdamage.workers import no_collection
+
+if TYPE_CHECKING:  # it is slow to import
+    from structdamage.inference.growth.following import CrackFinder
 
 C = TypeVar("C", bound=PixelCache)
 
@@ -170,7 +173,7 @@ class Task(ABC, Generic[E, C]):
         """For `export --format onnx`."""
         raise UserError(f"A model of the task {self.name} cannot be exported.")
 
-    def crack_finder(self, checkpoint: Checkpoint) -> CrackFinder | None:
+    def crack_finder(self, checkpoint: Checkpoint) -> "CrackFinder | None":
         """For `evolve`, if this model can mark the pixels of cracks."""
         return None
 
@@ -182,5 +185,5 @@ class Task(ABC, Generic[E, C]):
 def task_named(name: str) -> Task[Any, Any]:
     if name not in TASKS:
         raise UserError(f"There is no task {name!r}. {suggest(name, TASKS)}")
-    with needing_extra("train"):
+    with needing_extra("train"), no_collection():
         return import_module(f"structdamage.train.tasks.{name}").TASK
