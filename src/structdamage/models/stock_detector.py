@@ -13,6 +13,7 @@ from structdamage.hub.access import on_one_line
 from structdamage.models.checkpoint import CONFIG, PREPROCESSOR, WEIGHTS, Checkpoint
 from structdamage.models.info import ModelInfo
 from structdamage.models.presets import Preset
+from structdamage.models.stock_files import OUR_MARK
 
 _IMPOSSIBLE = -1e4  # as a logit
 
@@ -95,6 +96,7 @@ def save(module: StockDetector, info: ModelInfo, folder: Path) -> None:
     config = module.model.config
     config.id2label = dict(enumerate(info.classes))
     config.label2id = {name: number for number, name in enumerate(info.classes)}
+    config.update({OUR_MARK: info.format_version})
     module.model.save_pretrained(folder)
     processor = module.processor
     settings = {

@@ -8,7 +8,10 @@ from huggingface_hub import ModelCard
 from huggingface_hub.errors import RemoteEntryNotFoundError
 
 from structdamage.errors import UserError
-from structdamage.models.checkpoint import PREPROCESSOR
+from structdamage.models.checkpoint import CONFIG, PREPROCESSOR
+from structdamage.models.info import MODEL_INFO
+
+OUR_MARK = "structdamage_format"  # in the config of a stock detector that we trained
 
 
 def file_of(location: str, name: str) -> Path | None:
@@ -24,6 +27,18 @@ def file_of(location: str, name: str) -> Path | None:
         if isinstance(error.__cause__, RemoteEntryNotFoundError):
             return None
         raise
+
+
+def is_stock_model(location: str) -> bool:
+    """As opposed to a checkpoint of ours.
+
+    On the Hub, a file that both have tells it: a mirror or the offline cache cannot say what is absent.
+    """
+    if Path(location).is_dir():
+        return not Path(location, MODEL_INFO).is_file()
+    path = file_of(location, CONFIG)
+    config = json.loads(path.read_bytes()) if path else {}
+    return "model_type" in config and OUR_MARK not in config
 
 
 def preprocessing(location: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from structdamage.builders.declarations import declared
 from structdamage.builders.files.spool import Spool
 from structdamage.builders.files.walk import disk_files
 from structdamage.builders.read import read_source
-from structdamage.builders.sample import Sample
+from structdamage.builders.sample import Sample, Tags
 from structdamage.builders.vocabulary import LabelMap
 from structdamage.dataset.source import Source
 from structdamage.errors import BadInput, UserError
@@ -27,16 +27,20 @@ from structdamage.taxonomy import IDS
 
 @contextmanager
 def labels_in(path: Path) -> Iterator[FrameLabels | None]:
-    """None for a single file."""
+    """None if nothing is drawn there. Then every picture is a frame, however plain it looks."""
     if not path.is_dir():
         yield None
         return
     folder = path.resolve()
     with TemporaryDirectory() as scratch:
         inventory = read_source(declared(folder), list(disk_files(folder)), Spool(Path(scratch)))
+        samples = inventory.samples.values()
+        if all(isinstance(note, Tags) for sample in samples for note in sample.notes):
+            yield None
+            return
         yield {
             os.fsdecode(sample.image.container): partial(_cracks, sample, inventory.source)
-            for sample in inventory.samples.values()
+            for sample in samples
         }
 
 

@@ -158,6 +158,10 @@ def test_a_pushed_stock_detector_runs_in_a_pipeline_without_our_package(demo, hu
     assert not any(
         bytes(tmp_path) in data for data in hub.repos["model", "org/boxes"].files.values()
     )
+    again = ["--model", "org/boxes", "--out", tmp_path / "tuned", "--max-steps", 1, "--json"]
+    tuned = json.loads(cli("train", "detect", demo, *again, env=hub.env).stdout)
+    assert (tuned["base_model"], len(tuned["classes"])) == ("org/boxes", 3)
+    assert "base" in [credit["name"] for credit in tuned["credits"]]  # so its terms are kept
     write(tmp_path, {"a.png": cracked(5)[0]})
     theirs = outside(
         "import transformers\n"

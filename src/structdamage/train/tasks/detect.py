@@ -18,11 +18,11 @@ from structdamage.metrics.box_scores import BoxScores
 from structdamage.models import detectors
 from structdamage.models.checkpoint import Checkpoint
 from structdamage.models.hardware import processes
-from structdamage.models.info import MODEL_INFO, CardFields, ModelInfo
+from structdamage.models.info import CardFields, ModelInfo
 from structdamage.models.network import Predictor
 from structdamage.models.presets import OURS, TRANSFORMERS, Preset
 from structdamage.models.recipe import Recipe
-from structdamage.models.stock_files import file_of
+from structdamage.models.stock_files import is_stock_model
 from structdamage.prelabels.boxes import box_prelabel
 from structdamage.prelabels.record import Prelabel
 from structdamage.train import shown
@@ -66,7 +66,7 @@ class Detect(Task[BoxExample, SquareCache]):
         return preset.library == OURS  # the others match their boxes on the processor
 
     def is_foreign_model(self, location: str) -> bool:
-        return "@" not in location and file_of(location, MODEL_INFO) is None
+        return "@" not in location and is_stock_model(location)
 
     def preset(self, name: str) -> Preset:
         return detectors.preset_named(name)
@@ -128,7 +128,9 @@ class Detect(Task[BoxExample, SquareCache]):
         self, predictor: Predictor, cache: SquareCache, examples: list[BoxExample], out: Path
     ) -> dict[str, Any]:
         found = scoring.detect(predictor, cache, examples)
-        photos = shown.choose([example for example in examples if example.boxes])
+        photos = shown.choose(
+            [example for example in examples if example.truth(predictor.info.classes)]
+        )
         if photos:
             sheet = gallery.draw(predictor, cache, photos)
             if processes().is_main_process:
