@@ -33,7 +33,7 @@ release: $(RELEASE_SETUP)
 	$(STRUCTDAMAGE) push "$(OUT)" $(ORG)/structdamage $(PUSH)
 	$(call baseline,surface,classify --target surface)
 	$(call baseline,damaged,classify --target damaged)
-	$(call baseline,cracks,segment)
+	$(call baseline,cracks,segment --classes crack)
 	$(call baseline,boxes,detect)
 
 # can_train.py prints "yes", or says on standard error why the data cannot teach this baseline.

@@ -17,12 +17,13 @@ def main() -> None:
     parser.add_argument("task")
     parser.add_argument("dataset")
     parser.add_argument("--target")
+    parser.add_argument("--classes", action="append", default=[])
     parser.add_argument("--use")
     arguments = parser.parse_args()
     dataset = Dataset(arguments.dataset)
     target = task_named(arguments.task).target_named(arguments.target)
     try:
-        select(dataset, target, use=arguments.use)
+        select(dataset, target, classes=arguments.classes, use=arguments.use)
     except UserError as refusal:
         print(f"Note: {refusal}", file=sys.stderr)
         print("no")

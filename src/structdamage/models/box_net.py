@@ -26,13 +26,14 @@ class BoxNet(nn.Module):
         with torch.device("meta"):
             outline: Any = timm.create_model(backbone, features_only=True)
         strides = outline.feature_info.reduction()
-        self.backbone: Any = timm.create_model(
+        features: Any = timm.create_model(
             backbone,
             pretrained=pretrained,
             features_only=True,
             out_indices=[strides.index(stride) for stride in _STRIDES],
         )
-        widths = self.backbone.feature_info.channels()
+        self.backbone = features
+        widths = features.feature_info.channels()
         self.narrowing = nn.ModuleList(_layer(width, kernel=1) for width in widths)
         self.context = nn.ModuleList(_Strips() for _ in _STRIDES[1:])
         self.shared = _layer(_CHANNELS, kernel=3)

@@ -207,7 +207,7 @@ def train_segmenter(
     Args:
         dataset: A built folder, or ORG/NAME on the Hub.
         out: A new or empty folder, or that of the same run, which then resumes.
-        classes: The classes to learn. By default crack.
+        classes: The classes to learn. By default crack, or without masks of it, all that have any.
         configs: The configs or views to take rows from. By default the dataset's first.
         use: "commercial" or "redistribute": the use that the rows must allow.
         hold_out: Sources to train without, and to test on in full.

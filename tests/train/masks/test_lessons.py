@@ -7,10 +7,11 @@ from helpers import TINY_SEGMENTER, build, example_of, tiles, within
 
 from structdamage import UserError, train_segmenter
 from structdamage.builders.synthetic import surface
+from structdamage.taxonomy import IDS
 from structdamage.train import scribbles
 from structdamage.train.masks.crops import SOMEWHERE
 from structdamage.train.masks.losses import loss_named, picture_loss
-from structdamage.train.masks.rows import Lesson, MaskExample
+from structdamage.train.masks.rows import Lesson, MaskExample, Masks
 from structdamage.train.masks.specks import Judged, best_least_confidence
 
 ROAD = ["longitudinal_crack", "pothole", "manhole"]
@@ -81,3 +82,24 @@ def test_rows_without_any_mask_are_refused(tmp_path):
     data = build(tmp_path, within("mine", tiles(range(6)))).out
     with pytest.raises(UserError, match="No training row has a mask for crack"):
         train_segmenter(data, out=tmp_path / "out", **TINY_SEGMENTER)
+
+
+@pytest.mark.parametrize(
+    ("drawn", "classes"),
+    [
+        ([["pothole"], ["spalling", "other"]], ["pothole", "spalling"]),
+        ([["pothole"], ["transverse_crack"]], ["crack"]),
+    ],
+)
+def test_without_masks_of_cracks_it_learns_what_the_masks_show(drawn, classes):
+    examples = [example_of(MaskExample, sought=["crack"], shown=["crack"])]
+    for names in drawn:
+        ids = [IDS[name] for name in names]
+        examples.append(example_of(MaskExample, sought=names, has_mask=True, mask_classes=ids))
+    assert Masks().choose_classes([], examples) == classes
+
+
+def test_masks_of_no_known_class_are_refused_with_the_fix():
+    unmapped = example_of(MaskExample, sought=[], has_mask=True, mask_classes=[IDS["other"]])
+    with pytest.raises(UserError, match=r"\[labels\] in source.toml"):
+        Masks().choose_classes([], [unmapped])

@@ -12,7 +12,7 @@ from structdamage.builders.files.photos import Photo, find_photos
 from structdamage.builders.files.walk import is_image
 from structdamage.errors import BadInput, UserError
 from structdamage.imaging.decode import decode_rgb
-from structdamage.imaging.video import Video, counting_place, frame_number
+from structdamage.imaging.video import Video, counting_place, frame_number, numbers_in
 from structdamage.inference.growth.dates import inspection_dates
 
 # By the real path of each picture that is no mask: what reads its labelled cracks, if it has any
@@ -61,9 +61,9 @@ def _from_pictures(path: Path, labels: FrameLabels) -> Recording:
     photos = [photo for photo in photos if _real_path(photo) in labels] or photos
     dates = inspection_dates(photos)
     if dates:
-        by_date = dict(zip(dates, photos))
-        dates.sort()
-        by_number = {number: by_date[date] for number, date in enumerate(dates)}
+        dated = sorted(zip(dates, photos), key=lambda each: (each[0], numbers_in(each[1].relative)))
+        dates = [date for date, _ in dated]
+        by_number = dict(enumerate(photo for _, photo in dated))
     else:
         by_number = _numbered(photos)
 

@@ -5,7 +5,7 @@ from enum import Enum
 from itertools import compress
 
 from structdamage.errors import UserError
-from structdamage.taxonomy import CLASSES, IDS, NAMES, is_a
+from structdamage.taxonomy import CLASSES, IDS, NAMES, OTHER, is_a
 from structdamage.train.examples import Target
 from structdamage.train.known import AnnotatedExample, Box
 from structdamage.train.selection import check_classes
@@ -68,7 +68,17 @@ class Masks(Target[MaskExample]):
 
     def choose_classes(self, asked: list[str], examples: list[MaskExample]) -> list[str]:
         check_classes(asked, NAMES[1:])  # all but background
-        return asked or ["crack"]
+        if asked:
+            return asked
+        drawn = {class_id for each in examples if each.has_mask for class_id in each.mask_classes}
+        if not drawn or any(is_a(class_id, IDS["crack"]) for class_id in drawn):
+            return ["crack"]
+        if drawn == {OTHER}:
+            raise UserError(
+                "No mask has a known class. Map their labels under [labels] in source.toml, and"
+                " build again."
+            )
+        return [NAMES[class_id] for class_id in sorted(drawn - {OTHER})]
 
     def classes_taught(self, example: MaskExample, classes: Sequence[str]) -> list[str]:
         """Only masks count, since no class is learned from the other rows alone."""

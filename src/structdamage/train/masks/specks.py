@@ -80,21 +80,21 @@ def best_least_confidence(pictures: list[Judged]) -> float:
 def _outcome(pictures: list[Judged], least: float) -> _Outcome:
     right_px = 0
     all_px = 0
-    found = []
-    false_alarms = []
+    found: list[bool] = []
+    false_alarms: list[bool] = []
     for picture in pictures:
         is_kept = picture.confidences >= least
         if picture.is_cracked:
-            found.append(is_kept.any())
+            found.append(bool(is_kept.any()))
         else:
-            false_alarms.append(is_kept.any())
+            false_alarms.append(bool(is_kept.any()))
         if picture.lesson is Lesson.MASK:
             right_px += picture.right_px[is_kept].sum()
             all_px += picture.areas_px[is_kept].sum() + picture.true_px
     return _Outcome(
         f1=2 * right_px / max(all_px, 1),
-        found=float(np.mean(found or [0])),
-        false_alarms=float(np.mean(false_alarms or [0])),
+        found=float(np.mean(found or [False])),
+        false_alarms=float(np.mean(false_alarms or [False])),
     )
 
 

@@ -41,7 +41,7 @@ Fold = list[ScoredFrame]  # the test frames of one model
 
 
 def tables(study: Study) -> Tables:
-    specimens = study.select(SEGMENT, masks_alone=True)
+    specimens = study.select(SEGMENT, classes=["crack"], masks_alone=True)
     auxiliary = _auxiliary_examples(study, specimens)
     variants: dict[str, list[Example]] = {}
     if auxiliary:

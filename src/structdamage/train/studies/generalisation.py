@@ -25,11 +25,14 @@ class _Question(NamedTuple):
     title: str
     target: str | None
     metrics: dict[str, str]  # by their column
+    classes: tuple[str, ...] = ()
 
 
 _QUESTIONS = {
     "classify": _Question("Damaged or not", "damaged", {"balanced_accuracy": "macro_recall"}),
-    "segment": _Question("Crack pixels", None, {"tolerant_f1": "tolerant_f1", "f1": "f1"}),
+    "segment": _Question(
+        "Crack pixels", None, {"tolerant_f1": "tolerant_f1", "f1": "f1"}, classes=("crack",)
+    ),
     "detect": _Question("Boxes", None, {"ap50": "ap50", "f1": "f1"}),
 }
 
@@ -62,11 +65,13 @@ def tables(study: Study) -> Tables:
 
 
 def _trials(study: Study, task: Task[Any, Any]) -> Iterator[_Trial]:
-    target = _QUESTIONS[task.name].target
+    question = _QUESTIONS[task.name]
     sources = {shard.pixel_source for shard in study.dataset.info.select(study.configs)}
     for source in study.hold_out or sorted(sources):
         try:
-            rest = study.select(task, target=target, hold_out=[source])
+            rest = study.select(
+                task, target=question.target, classes=question.classes, hold_out=[source]
+            )
             if task.name == "detect":
                 classes = _shared_classes(rest)
                 rest = study.select(task, classes=classes, hold_out=[source])

@@ -20,7 +20,7 @@ def tables(study: Study) -> Tables:
     classify = task_named("classify")
     # Rows and plans come first, so that what is refused is refused before anything is trained.
     labelled = study.select(classify, target="damaged")
-    masked = study.select(segment, masks_alone=True)
+    masked = study.select(segment, classes=["crack"], masks_alone=True)
     classifier_plan = study.plan(classify, _CLASSIFIER)
     segmenter_plans = study.plans(segment, ["unet"], _SEGMENTER_RECIPE)
 

@@ -29,7 +29,7 @@ TASKS = {
         option_help={"image_size": "The side that pictures are squashed to."},
     ),
     "segment": TaskEntry(
-        summary="Learn a class for each pixel; by default, crack.",
+        summary="Learn a class for each pixel; by default crack, or else those of the masks.",
         option_help={
             "loss": "ce, dice, gdice, focal, iou, cldice; joined by +.",
             "image_size": "The side of the crops.",
