@@ -14,9 +14,10 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("raw", type=lambda path: Path(path).absolute())
 parser.add_argument("out", type=Path)
 parser.add_argument(
-    "runs", nargs="*", default=["damaged", "surface", "cracks", "deepcrack", "boxes"]
+    "runs", nargs="*", default=["damaged", "surface", "cracks", "deepcrack", "merged", "boxes"]
 )
 parser.add_argument("--samples", type=lambda path: Path(path).absolute(), help="a raw folder")
+parser.add_argument("--crack-steps", type=int, nargs="+", default=[400, 0], help="0 for all")
 args = parser.parse_args()
 # Small enough for two cores.
 CLASSIFIER = {"model": "MobileNetV2", "image_size": 128}
@@ -127,22 +128,26 @@ def cracks():
         if path.name != "crackforest":
             link(path, raw / path.name)
     held_out = ["held-out", "sdnet2018", "concrete-and-pavement-crack"]
-    for steps in (400, None):
+    for steps in args.crack_steps:
         model = args.out / f"cracks-{steps or 'full'}"
         info = structdamage.train_segmenter(
-            dataset("cracks"), out=model, hold_out=held_out, max_steps=steps
+            dataset("cracks"), out=model, hold_out=held_out, max_steps=steps or None
         )
         show(f"{model.name}: CrackForest 073-118", info.results)
         sources = ["metu", "concrete-and-pavement-crack", *UNSEEN_TILES]
         show(model.name, structdamage.evaluate(model, tiles(), sources=sources, split="all"))
 
 
-def deepcrack():
-    data = dataset("deepcrack", "deepcrack", splits="official")
-    model = args.out / "deepcrack"
-    info = structdamage.train_segmenter(data, out=model, model="unet-convnext-tiny", max_steps=600)
-    show("DeepCrack", info.results)
-    show("without overlaps", structdamage.evaluate(model, data))
+def deepcrack(name="deepcrack", others=()):
+    """Only DeepCrack has official test rows."""
+    data = dataset(name, "deepcrack", *others, splits="official")
+    info = structdamage.train_segmenter(data, out=args.out / name, max_steps=1500)
+    show(name, info.results)
+    show("without overlaps", structdamage.evaluate(args.out / name, data))
+
+
+def merged():
+    deepcrack("merged", others=["crack500"])
 
 
 def boxes():
@@ -152,6 +157,6 @@ def boxes():
     show("RDD4D", info.results)
 
 
-RUNS = {each.__name__: each for each in (damaged, surface, cracks, deepcrack, boxes)}
+RUNS = {each.__name__: each for each in (damaged, surface, cracks, deepcrack, merged, boxes)}
 for run in args.runs:
     RUNS[run]()

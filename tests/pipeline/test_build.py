@@ -36,6 +36,7 @@ print(json.dumps(result))""",
     assert loaded == {
         "structdamage": [list(COLUMNS), 120, True],
         "commercial": [list(COLUMNS), 100, True],
+        "balanced": [list(COLUMNS), 99, True],
         "surface": [["image", "label"], 119, False],
         "damage": [["image", "damaged"], 119, False],
         "detection": [["image_id", "image", "width", "height", "objects"], 59, False],

@@ -41,7 +41,8 @@ def test_every_config_survives_the_viewers_cast(hub, tmp_path, request, format_v
     else:
         folder = request.getfixturevalue("demo")
     push(hub, folder, "--private", "--include-restricted")
-    assert outside(NO_VIEWER + VIEWER, tmp_path, hub.env) == {
+    balanced = {} if format_version == 1 else {"balanced": 99}
+    assert outside(NO_VIEWER + VIEWER, tmp_path, hub.env) == balanced | {
         "structdamage": 120,
         "commercial": 100,
         "surface": 119,

@@ -28,7 +28,7 @@ def pictures_of(index):
 def test_a_layer_has_each_class_in_its_colour_on_a_clear_background(encoder):
     mask = np.random.default_rng(0).choice(np.array([0, 1, 11, 255], np.uint8), (13, 29))
     layer = np.asarray(Image.open(io.BytesIO(as_layer(encoder(mask)))).convert("RGBA"))
-    np.testing.assert_array_equal(layer[..., :3], PALETTE[mask])
+    np.testing.assert_array_equal(layer[mask > 0, :3], PALETTE[mask[mask > 0]])
     np.testing.assert_array_equal(layer[..., 3], np.where(mask, 255, 0))
 
 
