@@ -88,3 +88,11 @@ def test_unknown_folders_are_listed_with_a_class_only_where_they_suggest_one(tmp
 )
 def test_good_means_undamaged_only_beside_damage(tmp_path, others, damaged):
     assert build_own(tmp_path, {"good/1.jpg": photo(1)} | others)["good/1.jpg"].damaged is damaged
+
+
+@pytest.mark.parametrize(("claim", "is_quoted"), [("CC BY 4.0", True), ("undefined", False)])
+def test_an_uploaders_licence_is_quoted_but_not_taken(tmp_path, claim, is_quoted):
+    readme = f"Provided by a Roboflow user\r\nLicense: {claim}\r\n\r\n"
+    built = build_own(tmp_path, FOLDERS | {"README.dataset.txt": readme})
+    assert ('If you trust it, write license = "CC-BY-4.0"' in built.advice) == is_quoted
+    assert {row.license for row in built.rows.values()} == {"NOASSERTION"}

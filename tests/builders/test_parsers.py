@@ -77,6 +77,7 @@ def test_yolo(text, expected):
     [
         ("0 0.5 0.5", "line 1: write a class number"),
         ("0 0.5 0.5 0.5 0.5 0.9", "line 1: write a class number"),
+        ("0 0.1 0.1 0.9 0.1 0.9 0.9 0.48", "line 1: its polygon ends with half a point"),
         ("-1 0.5 0.5 0.5 0.5", "line 1: write a class number"),
         ("0.5 0.5 0.5 0.5 0.5", "line 1: write a class number"),
         ("\n0 25 27 30 15", "line 2: write coordinates as fractions"),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from structdamage.reviewing.classes import check
-from structdamage.reviewing.doubts import highest_chances, ranked
+from structdamage.reviewing.doubts import Doubt, Kind, highest_chances, ranked
 from structdamage.reviewing.drawings.decoys import decoys_of
 from structdamage.reviewing.drawings.fit import measure_fit
 from structdamage.reviewing.drawings.grid import Drawing, grid_size
@@ -110,3 +110,17 @@ def test_damage_under_ignored_pixels_is_not_missed():
 )
 def test_the_grid(size_wh, expected):
     assert grid_size(size_wh) == expected
+
+
+def test_of_several_overlaps_only_the_strongest_is_worded():
+    found = [
+        Doubt(row_id="a", chance=chance, kind=kind, detail=detail)
+        for chance, kind, detail in [
+            (0.5, Kind.OVERLAP, "b"),
+            (0.9, Kind.OVERLAP, "c"),
+            (0.4, Kind.ODD_BOX, "d"),
+            (0.3, Kind.ODD_BOX, "e"),
+        ]
+    ]
+    (suspect,) = ranked(found)
+    assert [reason.detail for reason in suspect.reasons] == ["c", "d", "e"]

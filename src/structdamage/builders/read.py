@@ -6,6 +6,7 @@ from structdamage.builders.inventory import Inventory
 from structdamage.builders.layout import source_paths, wrapper_names
 from structdamage.builders.pages import split_pages
 from structdamage.builders.readers import masks, sequences, split_lists
+from structdamage.builders.readers.claimed_terms import advise_of_claimed_terms
 from structdamage.builders.readers.listings import own_exports
 from structdamage.builders.readers.masks.previews import skip_previews_of_tools
 from structdamage.builders.readers.masks.summary import sum_up
@@ -37,6 +38,7 @@ def read_source(source: Source, found: list[Listed], spool: Spool) -> Inventory:
     inventory.skipped |= walk.problems
     inventory.advice += walk.advice
     _advise_of_stray_settings(inventory, walk)
+    advise_of_claimed_terms(inventory)
     skip_unread(inventory)
     return inventory
 

@@ -61,7 +61,10 @@ def _suspect(doubts: list[Doubt]) -> Suspect:
     """Its score is that of the strongest, since one fault often trips several checks."""
     strongest = doubts[0]
     given = [doubt for doubt in doubts if doubt.chance >= _MINOR_SHARE * strongest.chance]
-    reasons = [Reason(kind=str(doubt.kind), detail=doubt.detail) for doubt in given]
+    # The versions of one photo would each say the same. They are still shown beside the row.
+    overlaps = [doubt for doubt in given if doubt.kind is Kind.OVERLAP]
+    worded = [doubt for doubt in given if doubt.kind is not Kind.OVERLAP or doubt is overlaps[0]]
+    reasons = [Reason(kind=str(doubt.kind), detail=doubt.detail) for doubt in worded]
     related = [other for doubt in given for other in doubt.related]
     return Suspect(
         id=strongest.row_id,

@@ -15,6 +15,7 @@ from structdamage.errors import BadInput
 Task = Literal["detect", "segment", "obb", "pose"]
 
 _WRONG_FIELDS = "write a class number, then x y width height or a polygon"
+_HALF_A_POINT = "its polygon ends with half a point; if the file was cut short, copy it again"
 
 
 class Flavour(msgspec.Struct, frozen=True):
@@ -50,7 +51,7 @@ def _line(numbers: list[float], classes: Classes, flavour: Flavour) -> Line:
         has_confidence = flavour.has_confidences and 0 <= last <= 1
         is_track = flavour.has_tracks and len(values) == 4 and last.is_integer()
         if not (has_confidence or is_track):
-            raise BadInput("bad-annotation", _WRONG_FIELDS)
+            raise BadInput("bad-annotation", _HALF_A_POINT if len(values) > 4 else _WRONG_FIELDS)
     return Line(_shape(label, values, flavour), has_confidence)
 
 
