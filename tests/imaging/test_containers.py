@@ -37,6 +37,8 @@ LONG_SCAN = segment(0xDA, b"") + b"a\xff\x00" * 10_000
         (segment(0xE2, b"MPF\0"), False),
         (segment(0xFE, b"comment"), False),
         (segment(0xE1, b"thumbnail" + JPEG_END), False),
+        (segment(0xE1, b"thumbnail" + SCAN + JPEG_END), False),
+        pytest.param(segment(0xE1, bytes(0xFFDA - 2)), False, id="a length like a marker"),
     ],
 )
 def test_jpeg_segments_before_and_after_the_image_data(scan, extra, is_kept):

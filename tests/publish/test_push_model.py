@@ -19,6 +19,7 @@ PRIVATE = 'license = "proprietary"\nattribution = "Zebulon Ltd"\n'
 def pushed(hub, folder, name="org/m"):
     done = cli("push", folder, name, env=hub.env)
     assert done.returncode == 0, done.stderr
+    assert "data file" not in done.stderr
     return hub.repos["model", name].files
 
 

@@ -1,6 +1,7 @@
 """Predicting on photos, and following a crack through frames."""
 
 import csv
+import shutil
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ from structdamage import (
     predict,
 )
 from structdamage.builders.synthetic import cracked
+from structdamage.models.info import MODEL_INFO
 
 
 def test_predict_writes_upright_masks_and_sizes(segmenter, tmp_path):
@@ -42,6 +44,16 @@ def test_predict_writes_upright_masks_and_sizes(segmenter, tmp_path):
         longest = max(csv.DictReader(file), key=lambda row: float(row["length_px"]))
     assert float(longest["length_mm"]) == pytest.approx(0.2 * 13 * 300 / 18, rel=0.1)
     assert longest["over_limit"] == "True"
+
+
+def test_a_model_of_potholes_counts_no_cracks(segmenter, tmp_path):
+    model = shutil.copytree(segmenter, tmp_path / "model")
+    info = model / MODEL_INFO
+    info.write_text(info.read_text().replace('"crack"', '"pothole"'))
+    photos = write(tmp_path / "in", {"a.png": encode(cracked(900, (200, 100))[0])})
+    (line,) = predict(model, photos, out=tmp_path / "out").photos
+    assert line["cracks"] is None
+    assert line["pothole_px"] > 0
 
 
 def test_name_collisions_are_refused_before_any_work(segmenter, tmp_path):

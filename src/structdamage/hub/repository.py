@@ -1,6 +1,7 @@
 """A Hub repository, changed one whole commit at a time."""
 
 import hashlib
+import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -124,14 +125,17 @@ class Repository:
             return self._landed_commit(message)
         additions = [CommitOperationAdd(name, path) for name, path in files.items()]
         deletions = [CommitOperationDelete(name) for name in stale]
-        # Unlike `upload_folder`, this is one commit however many files there are.
-        return self._api.create_commit(
-            self.name,
-            [*additions, *deletions],
-            commit_message=message,
-            repo_type=self.kind,
-            parent_commit=self.head,
-        ).oid
+        with warnings.catch_warnings():
+            # The client takes a model's trained-on.parquet for a misplaced dataset.
+            warnings.filterwarnings("ignore", "It seems that you are about to commit a data file")
+            # Unlike `upload_folder`, this is one commit however many files there are.
+            return self._api.create_commit(
+                self.name,
+                [*additions, *deletions],
+                commit_message=message,
+                repo_type=self.kind,
+                parent_commit=self.head,
+            ).oid
 
     def _landed_commit(self, message: str) -> str:
         """The commit that moved the branch from `head`, provided that it is ours."""

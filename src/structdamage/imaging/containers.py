@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import takewhile
+from itertools import chain
 
 import numpy as np
 
@@ -51,9 +51,8 @@ _PNG_PICTURE_CHUNKS = {
 }
 
 
-def _jpeg_segments(data: bytes) -> Iterator[tuple[int, int, int]]:
-    """Marker, start and end of each segment of the first frame."""
-    position = 2  # after the start-of-image marker
+def _jpeg_segments(data: bytes, position: int = 2) -> Iterator[tuple[int, int, int]]:
+    """Marker, start and end of each segment of the first frame, by default after its start."""
     while match := _MARKER.search(data, position):
         start = match.start()
         marker = data[start + 1]
@@ -109,16 +108,31 @@ def with_jpeg_profile(data: bytes, *, of: bytes) -> bytes:
     return b"".join([data[:after_jfif], *profile, data[after_jfif:]])
 
 
-@lru_cache(maxsize=2)  # several things are asked of one file in a row
 def _jpeg_header(data: bytes) -> tuple[tuple[int, int, int], ...]:
-    return tuple(takewhile(lambda segment: segment[0] != _START_OF_SCAN, _jpeg_segments(data)))
+    """The segments before the image data."""
+    # Up to the first scan's length. Those two bytes may also lie in a segment, such as a preview.
+    likely_header = data[: data.find(JPEG_START_OF_SCAN) + 4]
+    return _before_the_scan(likely_header) or _before_the_scan(data) or tuple(_jpeg_segments(data))
+
+
+@lru_cache(maxsize=4)  # the files of one set mostly start with the same bytes
+def _before_the_scan(data: bytes) -> tuple[tuple[int, int, int], ...] | None:
+    """None if no scan starts in it."""
+    segments: list[tuple[int, int, int]] = []
+    for marker, start, end in _jpeg_segments(data):
+        if marker == _START_OF_SCAN:
+            return tuple(segments)
+        segments.append((marker, start, end))
+    return None
 
 
 def strip_jpeg(data: bytes) -> bytes:
     """Drop EXIF, XMP, comments and whatever follows the first frame (previews, video)."""
     pieces: list[bytes] = []
     kept_from = 0
-    for marker, start, end in _jpeg_segments(data):
+    header = _jpeg_header(data)
+    _, _, header_end = header[-1] if header else (0, 0, 2)
+    for marker, start, end in chain(header, _jpeg_segments(data, header_end)):
         if marker == _END_OF_IMAGE:
             return b"".join([*pieces, data[kept_from:end]])
         if _APP0 <= marker <= _APP15 or marker == _COMMENT:

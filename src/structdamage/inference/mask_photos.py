@@ -10,6 +10,7 @@ from structdamage.ahead import ahead
 from structdamage.imaging.encode import encode_png
 from structdamage.imaging.overlay import tint, with_palette
 from structdamage.inference.answers import Answer, segmented
+from structdamage.inference.masks import is_crack
 from structdamage.inference.measure import MIN_AREA_PX, Crack, measure_joined
 from structdamage.inference.predict import Findings, PredictionRequest
 from structdamage.inference.tables import write_table
@@ -30,9 +31,9 @@ def mask_photos(predictor: Predictor, request: PredictionRequest) -> Findings:
         request.file_for(picture, within="overlays", suffix=".jpg").write_bytes(overlay)
         cracks = list(_crack_lines(answer, request))
         areas = {f"{name}_px": int(np.count_nonzero(mask == IDS[name])) for name in classes}
-        return Findings(
-            photos=[{"file": answer.name, "cracks": len(cracks), **areas}], cracks=cracks
-        )
+        # A model that does not look for cracks cannot say that there are none.
+        count = len(cracks) if any(map(is_crack, classes)) else None
+        return Findings(photos=[{"file": answer.name, "cracks": count, **areas}], cracks=cracks)
 
     findings = Findings()
     answers = segmented(predictor, request.pictures())

@@ -6,7 +6,8 @@ and a new crack or patch moves a few by much more.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from PIL import Image
 
 from structdamage.imaging.exposure import Exposure
 from structdamage.imaging.turns import Size, compose, inverse, turn_pixels
-from structdamage.matching.tone import ToneCurve, brightness, tone_curve
+from structdamage.matching.tone import ToneCurve, tone_curve
 
 _BLOCK = 8
 _LOW = 4  # frequencies along each side of a block
@@ -35,6 +36,8 @@ _COLOUR_ERROR = 0.6  # of the change of colour nearby, since files keep colour c
 _POOLED_COLOUR_FLOOR = 3.5
 _POOLED_COLOUR_ERROR = 0.1
 _THREE_BY_THREE = np.ones((3, 3), np.uint8)
+_EQUAL_SHARES = np.full(_BLOCK, 1 / _BLOCK, np.float32)
+_BAND_PX = 1 << 16  # compared at once; they stay in the processor's cache
 
 # Any antialiased filter is close to the first. The others alias, each in its own way.
 _SHRINKERS: list[Callable[[np.ndarray, Size], np.ndarray]] = [
@@ -53,9 +56,14 @@ def _cosines() -> np.ndarray:
 _COSINES = _cosines()
 
 
-class _Side(NamedTuple):
+@dataclass
+class _Side:
     pixels: np.ndarray
     steps: np.ndarray  # of the low frequencies, as they act on these pixels
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        return cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)
 
 
 def same_picture(first: Exposure, second: Exposure, turn: int) -> bool:
@@ -109,8 +117,8 @@ def _shrunk(*sides: _Side) -> Iterator[list[_Side]]:
 
 
 def _same_at_one_size(ours: _Side, theirs: _Side, contrast_error: float) -> bool:
-    our_mean = brightness(np.array(cv2.mean(ours.pixels)[:3]))
-    their_mean = brightness(np.array(cv2.mean(theirs.pixels)[:3]))
+    our_mean = cv2.mean(ours.grey)[0]
+    their_mean = cv2.mean(theirs.grey)[0]
     if abs(our_mean - their_mean) < 1 and _same_in_one_tone(ours, theirs, contrast_error):
         return True
     # Only the darker one can be mapped onto the other, which may have clipped at white.
@@ -133,20 +141,23 @@ def _same_in_one_tone(ours: _Side, theirs: _Side, contrast_error: float) -> bool
 
 
 def _same_brightness(ours: _Side, theirs: _Side, contrast_error: float) -> bool:
-    our_grey = cv2.cvtColor(ours.pixels, cv2.COLOR_RGB2GRAY)
-    their_grey = cv2.cvtColor(theirs.pixels, cv2.COLOR_RGB2GRAY)
-    in_pixels = cv2.subtract(our_grey, their_grey, dtype=cv2.CV_32F)
-    difference = np.abs(_frequencies(_in_whole_blocks(in_pixels, cv2.BORDER_CONSTANT)))
-    if contrast_error:
-        # The lower of the two contrasts, or a new crack would excuse itself.
-        contrast = np.minimum(_contrast(our_grey), _contrast(their_grey))
-        difference = np.maximum(difference - contrast_error * contrast, 0)
+    height, width = ours.grey.shape
+    band_rows = _BLOCK * max(1, _BAND_PX // (_BLOCK * width))
+    squares = np.zeros(_LOW**2)
+    peaks = np.zeros(_LOW**2)
+    block_count = 0
+    for top in range(0, height, band_rows):
+        band = slice(top, top + band_rows)
+        difference = _unexcused(ours.grey[band], theirs.grey[band], contrast_error)
+        squares += np.einsum("fb,fb->f", difference, difference)
+        peaks = np.maximum(peaks, difference.max(axis=1))
+        block_count += difference.shape[1]
 
     our_steps = ours.steps.ravel()
     their_noise = np.hypot(theirs.steps.ravel() / 12**0.5, _ROUNDING)  # of rounding to a step
-    noise = np.sqrt(np.square(difference).mean(axis=1))
+    noise = np.sqrt(squares / block_count)
     expected = np.hypot(our_steps / 12**0.5, their_noise)
-    if noise[1:].mean() > _NOISE_SLACK * expected[1:].mean():
+    if noise[1:].sum() > _NOISE_SLACK * expected[1:].sum():
         return False  # a second exposure
 
     # Rounding moves a frequency by half a step at most; on other blocks than ours, it is noise.
@@ -155,7 +166,18 @@ def _same_brightness(ours: _Side, theirs: _Side, contrast_error: float) -> bool:
     )
     explained = our_steps / 2 + their_peak + _PEAK_FLOOR
     explained[0] = _SHADING + our_steps[0] / 2
-    return bool((difference.max(axis=1) <= explained).all())
+    return bool((peaks <= explained).all())
+
+
+def _unexcused(our_grey: np.ndarray, their_grey: np.ndarray, contrast_error: float) -> np.ndarray:
+    """For each low frequency, how far they differ in each block."""
+    in_pixels = cv2.subtract(our_grey, their_grey, dtype=cv2.CV_32F)
+    difference = np.abs(_frequencies(_in_whole_blocks(in_pixels, cv2.BORDER_CONSTANT)))
+    if not contrast_error:
+        return difference
+    # The lower of the two contrasts, or a new crack would excuse itself.
+    contrast = np.minimum(_contrast(our_grey), _contrast(their_grey))
+    return np.maximum(difference - contrast_error * contrast, 0)
 
 
 def _in_whole_blocks(grey: np.ndarray, border: int) -> np.ndarray:
@@ -168,18 +190,20 @@ def _in_whole_blocks(grey: np.ndarray, border: int) -> np.ndarray:
 def _frequencies(grey: np.ndarray) -> np.ndarray:
     """For each low frequency, its strength in each block."""
     down = _COSINES @ grey.reshape(-1, _BLOCK, grey.shape[1])
-    both = down.reshape(-1, _BLOCK) @ _COSINES.T
-    return both.reshape(len(down), _LOW, -1, _LOW).transpose(1, 3, 0, 2).reshape(_LOW**2, -1)
+    both = _COSINES @ down.reshape(-1, _BLOCK).T
+    return both.reshape(_LOW, len(down), _LOW, -1).transpose(2, 0, 1, 3).reshape(_LOW**2, -1)
 
 
 def _contrast(grey: np.ndarray) -> np.ndarray:
     """Of each block: the root of the energy of all its frequencies."""
     values = _in_whole_blocks(grey, cv2.BORDER_REPLICATE).astype(np.float32)
-    mean, mean_square = (
-        cv2.resize(each, None, fx=1 / _BLOCK, fy=1 / _BLOCK, interpolation=cv2.INTER_AREA)
-        for each in (values, values * values)
-    )
-    return _BLOCK * np.sqrt(np.maximum(mean_square - mean * mean, 0)).ravel()
+    mean = _block_means(values)
+    return _BLOCK * np.sqrt(np.maximum(_block_means(values * values) - mean * mean, 0))
+
+
+def _block_means(values: np.ndarray) -> np.ndarray:
+    down = _EQUAL_SHARES @ values.reshape(-1, _BLOCK, values.shape[1])
+    return down.reshape(-1, _BLOCK) @ _EQUAL_SHARES
 
 
 def _same_colour(ours: _Side, theirs: _Side) -> bool:

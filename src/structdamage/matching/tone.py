@@ -28,8 +28,8 @@ def tone_curve(darker: np.ndarray, brighter: np.ndarray) -> ToneCurve:
     if is_unclipped.sum() > _FEWEST_SAMPLES:
         dark = dark[is_unclipped]
         bright = bright[is_unclipped]
-    dark = brightness(dark)
-    bright = brightness(bright)
+    dark = _brightness(dark)
+    bright = _brightness(bright)
 
     curves = [_line(dark, bright, _LEVELS)]
     curves.append(np.expm1(_line(np.log1p(dark), np.log1p(bright), np.log1p(_LEVELS))))
@@ -39,7 +39,7 @@ def tone_curve(darker: np.ndarray, brighter: np.ndarray) -> ToneCurve:
     return ToneCurve(table=table, gain=float(best[typical + 1] - best[typical]))
 
 
-def brightness(colours: np.ndarray) -> np.ndarray:
+def _brightness(colours: np.ndarray) -> np.ndarray:
     """As JPEG and a grey copy weigh red, green and blue."""
     return colours @ np.array([0.299, 0.587, 0.114], np.float32)
 
