@@ -112,7 +112,11 @@ def _jpeg_header(data: bytes) -> tuple[tuple[int, int, int], ...]:
     """The segments before the image data."""
     # Up to the first scan's length. Those two bytes may also lie in a segment, such as a preview.
     likely_header = data[: data.find(JPEG_START_OF_SCAN) + 4]
-    return _before_the_scan(likely_header) or _before_the_scan(data) or tuple(_jpeg_segments(data))
+    for start_of_file in (likely_header, data):
+        header = _before_the_scan(start_of_file)
+        if header is not None:
+            return header
+    return tuple(_jpeg_segments(data))
 
 
 @lru_cache(maxsize=4)  # the files of one set mostly start with the same bytes
