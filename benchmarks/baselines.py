@@ -13,9 +13,7 @@ from structdamage.taxonomy import SURFACES
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("raw", type=lambda path: Path(path).absolute())
 parser.add_argument("out", type=Path)
-parser.add_argument(
-    "runs", nargs="*", default=["damaged", "surface", "cracks", "deepcrack", "merged", "boxes"]
-)
+parser.add_argument("runs", nargs="*", help="by default all")
 parser.add_argument("--samples", type=lambda path: Path(path).absolute(), help="a raw folder")
 parser.add_argument("--crack-steps", type=int, nargs="+", default=[400, 0], help="0 for all")
 args = parser.parse_args()
@@ -138,16 +136,16 @@ def cracks():
         show(model.name, structdamage.evaluate(model, tiles(), sources=sources, split="all"))
 
 
-def deepcrack(name="deepcrack", others=()):
+def deepcrack(name="deepcrack", others=(), steps=500):
     """Only DeepCrack has official test rows."""
     data = dataset(name, "deepcrack", *others, splits="official")
-    info = structdamage.train_segmenter(data, out=args.out / name, max_steps=1500)
+    info = structdamage.train_segmenter(data, out=args.out / name, max_steps=steps)
     show(name, info.results)
     show("without overlaps", structdamage.evaluate(args.out / name, data))
 
 
 def merged():
-    deepcrack("merged", others=["crack500"])
+    deepcrack("merged", others=["crack500"], steps=1500)
 
 
 def boxes():
@@ -157,6 +155,29 @@ def boxes():
     show("RDD4D", info.results)
 
 
-RUNS = {each.__name__: each for each in (damaged, surface, cracks, deepcrack, merged, boxes)}
-for run in args.runs:
-    RUNS[run]()
+def study(task, data, *, hold_out, steps):
+    tables = structdamage.study(
+        "generalisation",
+        data,
+        out=args.out / f"study-{task}",
+        tasks=[task],
+        hold_out=hold_out,
+        max_steps=steps,
+    )
+    print(json.dumps(rounded(tables)), flush=True)
+
+
+def unseen_tiles():
+    sources = ["metu", "concrete-and-pavement-crack", *UNSEEN_TILES]
+    study("classify", tiles(), hold_out=sources, steps=100)
+
+
+def unseen_masks():
+    data = structdamage.build(raw=args.samples, out=args.out / "data-samples").out
+    study("segment", data, hold_out=["crack500", "crackforest", "cracksc", "deepcrack"], steps=150)
+
+
+RUNS = (damaged, surface, cracks, deepcrack, merged, boxes, unseen_tiles, unseen_masks)
+BY_NAME = {run.__name__: run for run in RUNS}
+for name in args.runs or BY_NAME:
+    BY_NAME[name]()

@@ -6,6 +6,7 @@ photo is split along its crack, and the halves are moved apart.
 """
 
 import argparse
+import itertools
 import tempfile
 from pathlib import Path
 
@@ -29,15 +30,17 @@ OPENINGS_PX = (0, 0, 2, 3, 5, 8)
 
 
 def photos():
-    """Those with one thin crack from left to right."""
-    for path in sorted((args.folder / "test_lab").glob("*.png")):
-        mask = (np.asarray(Image.open(path).convert("L")) > 127).view(np.uint8)
+    """Those with one thin crack from left to right; then those from top to bottom, turned."""
+    paths = sorted((args.folder / "test_lab").glob("*.png"))
+    for turns, path in itertools.product((0, 1), paths):
+        mask = np.rot90(np.asarray(Image.open(path).convert("L")) > 127, turns).astype(np.uint8)
         heights = mask.sum(axis=0)
         rows = np.flatnonzero(mask.any(axis=1))
         crosses = (heights > 0).mean() > 0.9 and rows[0] > 40 and rows[-1] < len(mask) - 40
         if crosses and heights.mean() < 9 and heights.max() < 40:
             (image,) = (args.folder / "test_img").glob(f"{path.stem}.*")
-            yield path.stem, np.asarray(Image.open(image).convert("RGB")), mask
+            pixels = np.rot90(np.asarray(Image.open(image).convert("RGB")), turns)
+            yield path.stem, pixels.copy(), mask.copy()
 
 
 def revealed(pixels, mask):
@@ -94,7 +97,8 @@ def evolved(frames, name):
         return structdamage.evolve(args.model, folder / "frames", out=folder / "out")
 
 
-print("photo, steady length, shaken, false growth, onset, set aside, errors of the openings")
+print("photo: steady length, shaken, false growth, onset, set aside,")
+print("errors of the openings, false growth while it opens")
 for name, pixels, mask in list(photos())[args.skip : args.skip + args.count]:
     rng = np.random.default_rng(0)
     steady = evolved(revealed(pixels, mask), f"{name}-steady")
@@ -103,11 +107,11 @@ for name, pixels, mask in list(photos())[args.skip : args.skip + args.count]:
     opening = evolved(shaken(frames, rng), f"{name}-opened")
     final_px = rough.frames[-1]["length_px"]
     early_px = max(line["length_px"] for line in rough.frames if line["frame"] < ONSET)
-    false_px = max(early_px, *(line["length_px"] for line in opening.frames))
+    while_opening_px = max(line["length_px"] for line in opening.frames)
     errors = [round(line["opening_px"] - gaps_px[line["frame"]], 1) for line in opening.frames]
     print(
         f"{name}: {steady.frames[-1]['length_px']:.0f} px, {final_px:.0f} px,"
-        f" {false_px / max(final_px, 1):.1%}, frame {rough.onset_frame}, {len(rough.set_aside)},"
-        f" {[float(error) for error in errors]}",
+        f" {early_px / max(final_px, 1):.1%}, frame {rough.onset_frame}, {len(rough.set_aside)},"
+        f" {[float(error) for error in errors]}, {while_opening_px / max(final_px, 1):.1%}",
         flush=True,
     )

@@ -72,6 +72,18 @@ def test_a_crack_that_only_opens_is_seen_and_gets_no_longer():
     assert curves.onset_frame() == 2
 
 
+def test_a_branch_that_an_opening_moves_is_not_new_but_one_that_grows_is():
+    def opened(gap, length):
+        pixels = wall(length=length)
+        pixels[235:238, 120:160] = 15
+        pixels[203 + gap :] = pixels[203 : SIZE[1] - gap].copy()
+        pixels[203 : 203 + gap, 80:280] = 15
+        return pixels
+
+    curves, _ = followed([opened(0, 0), opened(0, 0), opened(8, 0), opened(8, 100)])
+    assert column(curves, "length_px") == pytest.approx([0, 0, 0, 100], abs=5)
+
+
 def test_what_shows_in_one_frame_only_is_no_onset():
     curves, _ = followed([wall(length=length) for length in (0, 0, 80, 0, 0)])
     assert curves.onset_frame() is None

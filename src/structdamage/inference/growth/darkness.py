@@ -58,6 +58,23 @@ def has_changed(pair: Pair, where: np.ndarray) -> np.ndarray:
     return where & (around((now - before) * now) > _LEAST_GAIN * around(now * now))
 
 
+def without_moved(pair: Pair, new: np.ndarray, *, reach_px: int) -> np.ndarray:
+    """A crack that opens carries one of its sides away, with the pits and branches on that side."""
+    before, now = (cv2.GaussianBlur(each, (0, 0), _CHANGE_BLUR_PX / 2) for each in pair)
+    before = np.pad(before, reach_px)
+    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(new)
+    kept = new.copy()
+    for number, (x, y, width, height, _) in enumerate(boxes[1:], start=1):
+        window = np.s_[y : y + height, x : x + width]
+        is_own = numbers[window] == number
+        piece = now[window] * is_own
+        around = before[y : y + height + 2 * reach_px, x : x + width + 2 * reach_px]
+        explained = cv2.matchTemplate(around, piece, cv2.TM_CCORR).max()
+        if explained > (1 - _LEAST_GAIN) * np.square(piece).sum():
+            kept[window][is_own] = 0
+    return kept
+
+
 class Gauge:
     """Measures how far the cracks of the start have opened."""
 

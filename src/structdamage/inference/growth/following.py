@@ -1,5 +1,6 @@
 """Tell, in each frame, the cracks that are new from those that were there at the start."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -119,6 +120,9 @@ class _Start:
         opening_px = self._gauge.opening_px(
             pair, old_cracks=self._cracks | widened, is_seen=view.is_seen
         )
+        if opening_px >= ONSET_OPENING_PX:
+            reach_px = math.ceil(opening_px) + _START_MARGIN_PX
+            new = _without_specks(darkness.without_moved(pair, new, reach_px=reach_px))
         # What has drifted out of view stays as it was last seen.
         new = np.where(view.is_seen, new, last.new)
         cracks = np.where(view.is_seen, masks.sure | new, last.cracks)

@@ -10,7 +10,7 @@ import numpy as np
 from structdamage.inference.growth.frames import Frame
 
 _NEIGHBOURS = 3  # on each side
-_LEAST_SHARPNESS = 0.55  # of the neighbours'
+_LEAST_SHARPNESS = 0.65  # of the neighbours'
 _LEAST_BRIGHTNESS = 0.25  # likewise
 _MOST_CLIPPED = 0.3  # of the pixels, beyond the neighbours'
 _JUDGED_SIDE_PX = 1024  # of the middle of a large frame
