@@ -24,6 +24,7 @@ def test_the_number_that_tells_the_names_apart_counts_the_frames(tmp_path):
         (["2026-11", "2027-01"], [0, 61]),
         (["2026-11-20_9", "2026-11-20_10", "2027-01-05_2"], [0, 0, 46]),
         (["beam_2019_01", "beam_2019_02"], [None, None]),
+        (["1999_1", "2000_1"], [None, None]),
         (["3_1_1999", "3_1_2000"], [None, None]),
     ],
 )

@@ -54,13 +54,13 @@ def has_changed(pair: Pair, where: np.ndarray) -> np.ndarray:
     def around(values: np.ndarray) -> np.ndarray:
         return cv2.GaussianBlur(values * where, (0, 0), 2 * _CHANGE_BLUR_PX)
 
-    before, now = (cv2.GaussianBlur(each, (0, 0), _CHANGE_BLUR_PX / 2) for each in pair)
+    before, now = _softened(pair)
     return where & (around((now - before) * now) > _LEAST_GAIN * around(now * now))
 
 
 def without_moved(pair: Pair, new: np.ndarray, *, reach_px: int) -> np.ndarray:
     """A crack that opens carries one of its sides away, with the pits and branches on that side."""
-    before, now = (cv2.GaussianBlur(each, (0, 0), _CHANGE_BLUR_PX / 2) for each in pair)
+    before, now = _softened(pair)
     before = np.pad(before, reach_px)
     _, numbers, boxes, _ = cv2.connectedComponentsWithStats(new)
     kept = new.copy()
@@ -124,6 +124,10 @@ class Gauge:
                 opening_px = gained_per_px / gap if gap > _FAINTEST else 0
             openings.append(opening_px)
         return float(max(openings, default=0))
+
+
+def _softened(pair: Pair) -> Pair:
+    return Pair(*(cv2.GaussianBlur(each, (0, 0), _CHANGE_BLUR_PX / 2) for each in pair))
 
 
 def _chord_px(points: np.ndarray) -> float:

@@ -45,18 +45,20 @@ def _readings_of_names(photos: list[Photo]) -> list[list[datetime]]:
     year_first = read(_YEAR_FIRST, _RUN_TOGETHER)
     if year_first:
         return [year_first]
-    # A frame's number may look like a year or a month, but then nothing else changes with it.
-    year_last = [
-        dates
-        for dates in (read(_DAY_FIRST), read(_MONTH_FIRST))
-        if dates and len({(date.month, date.day) for date in dates}) > 1
-    ]
+    day_first = read(_DAY_FIRST)
+    month_first = read(_MONTH_FIRST)
+    year_last = [dates for dates in (day_first, month_first) if dates and _days_differ(dates)]
     if year_last:
-        return year_last[:1] if year_last[0] == year_last[-1] else year_last
+        return year_last[:1] if day_first == month_first else year_last
     months = read(_MONTH_ALONE)
-    if months and len({date.year for date in months}) > 1:
+    if months and _days_differ(months) and len({date.year for date in months}) > 1:
         return [months]
     return []
+
+
+def _days_differ(dates: list[datetime]) -> bool:
+    """A frame's number may look like a year, but then nothing else changes with it."""
+    return len({(date.month, date.day) for date in dates}) > 1
 
 
 def _spanning(found: Iterable[datetime | None]) -> list[datetime] | None:
